@@ -1,0 +1,29 @@
+"""The one error that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+from gdviz.core.i18n import _
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause.
+
+    `field` is the option or form field at fault, and `position` the index of the character, where known.
+    """
+
+    def __init__(self, message: str, field: str = "", position: int | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+        self.position = position
+
+
+def unknown(kind: str, name: str, names: Iterable[str], field: str = "") -> InputError:
+    """The error for a name that does not exist: it offers the nearest one, and lists them."""
+    names = list(names)
+    message = _("There is no {kind} “{name}”.").format(kind=kind, name=name[:60])
+    if nearest := difflib.get_close_matches(name.lower()[:60], names, n=1, cutoff=0.5):
+        message += " " + _("Did you mean “{name}”?").format(name=nearest[0])
+    if names:
+        message += " " + _("Choose from: {names}.").format(names=", ".join(names[:40]) + ", …" * (len(names) > 40))
+    return InputError(message, field)

@@ -1,0 +1,45 @@
+"""The language of every message. Wrap text in `_` where it is shown, or in `N_` where it is only declared."""
+
+import gettext
+import locale
+import os
+
+from gdviz.core import RESOURCES
+
+LANGUAGES = {"en": "English", "zh": "简体中文"}
+
+Text = str | dict[str, str]
+"""Prose in a file: one string, or one for each language code."""
+
+_language = "en"
+_catalog = gettext.NullTranslations()
+
+
+def language() -> str:
+    return _language
+
+
+def system_language() -> str:
+    names = [os.environ.get(key) for key in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")]
+    name = next(filter(None, names), None) or locale.getlocale()[0] or ""
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
+
+
+def set_language(code: str) -> None:
+    global _language, _catalog
+    _language = code
+    _catalog = gettext.translation("gdviz", RESOURCES / "locale", [code], fallback=True)
+
+
+def _(message: str) -> str:
+    return _catalog.gettext(message) if message else message
+
+
+def N_(message: str) -> str:
+    return message
+
+
+def localized(text: Text) -> str:
+    if isinstance(text, str):
+        return text
+    return text.get(_language) or next(iter(text.values()), "")
