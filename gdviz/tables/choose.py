@@ -1,0 +1,204 @@
+"""From a table's columns to the arrays that a model is fitted to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+from gdviz.core.work import tick
+from gdviz.tables.table import Column, Table, check_size, unnamed
+
+MAX_LEVELS = 100
+
+_ID = re.compile(
+    r"|#|no\.?|nr\.?|n°|(.*[ _.-])?(id|idx|index)|(?-i:.*[a-z]I[dD])|unnamed: ?\d+|\.\.\.1|(sl?|sr|serial)\.? ?no\.?"
+    r"|(row|obs|case|serial)[ _.]?(no\.?|num|number|names?)?|序号|编号|行号|学号",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The complete rows of the columns in use. `x` is (rows, features), and `rows` holds their indexes in the table.
+
+    `classes` says what 0 and 1 stand for where the target was coded. `notes` tell the user what was done to the data.
+    """
+
+    x: Array
+    y: Array
+    features: tuple[str, ...]
+    target: str
+    classes: tuple[str, str] | None
+    rows: Array
+    dropped: int
+    notes: tuple[str, ...]
+
+
+def is_two_valued(column: Column) -> bool:
+    return len(_two_values(column.values)) == 2
+
+
+def choose_columns(
+    table: Table, target: str | None, features: Sequence[str] | None, two_valued: bool = False
+) -> tuple[str, tuple[str, ...]]:
+    """Exact names of the target and features, from names in any letter case, positions from 1, or the defaults.
+
+    With `two_valued`, the default target may be a text column with two values.
+    """
+    chosen = None if features is None else tuple(dict.fromkeys(_find(table, name, "features") for name in features))
+    if target is None:
+        free = [column for column in table.columns if column.name not in (chosen or ())]
+        fit = (
+            column.name for column in reversed(free) if _is_numeric(column) or (two_valued and is_two_valued(column))
+        )
+        if (target := next(fit, None)) is None:
+            message = _("{name} has no column of numbers left to be the target. Its columns are: {columns}.")
+            raise InputError(message.format(name=table.name, columns=_some(table.names, 40)), "target")
+    else:
+        target = _find(table, target, "target")
+    if chosen is None:
+        others = [column for column in table.columns if column.name != target and _is_numeric(column)]
+        chosen = tuple(column.name for column in [one for one in others if not _numbers_rows(table, one)] or others[:1])
+    if target in chosen:
+        raise InputError(_("“{name}” cannot be both the target and a feature.").format(name=target), "features")
+    return target, chosen
+
+
+def select(table: Table, target: str, features: Sequence[str], classes: bool = False) -> Dataset:
+    """The data for these exact names. `classes` demands a target with two values, and codes it as 0 and 1."""
+    goal, inputs = table.column(target), [table.column(name) for name in features]
+    notes: list[str] = []
+    keep = np.ones(len(table), dtype=bool)
+    for column in (goal, *inputs):
+        tick()
+        keep &= _usable(table, column, "target" if column is goal else "features", notes)
+    rows = np.flatnonzero(keep)
+    if not len(rows):
+        message = _("No row of {name} has a value in all of these columns: {columns}.")
+        raise InputError(message.format(name=table.name, columns=_some([target, *features], 40)), "features")
+    used = slice(None) if len(rows) == len(table) else rows
+    y, coding = _code_target(goal, goal.values[used], classes, notes)
+    coded = [feature for column in inputs for feature in _code_feature(column, column.values[used], notes)]
+    check_size(table.name, len(rows), len(coded))
+    x = np.empty((len(rows), len(coded)), order="F")
+    for index, (_name, column, level) in enumerate(coded):
+        tick()
+        x[:, index] = column.values[used] if level is None else column.values[used] == level
+    names = tuple(name for name, _column, _level in coded)
+    return Dataset(x, y, names, target, coding, rows, len(table) - len(rows), tuple(notes))
+
+
+def _find(table: Table, text: str, field: str) -> str:
+    if text in table.names:
+        return text
+    wanted = " ".join(text.casefold().split())
+    matches = [name for name in table.names if name.casefold() == wanted]
+    if len(matches) > 1:
+        message = _("“{name}” could mean any of these columns: {columns}. Type it in the same letter case.")
+        raise InputError(message.format(name=text, columns=_some(matches)), field)
+    if matches:
+        return matches[0]
+    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(table.columns):
+        return table.names[int(wanted) - 1]
+    raise unknown(_("column"), text, table.names, field)
+
+
+def _is_numeric(column: Column) -> bool:
+    return not column.labels and not np.isnan(column.values).all()
+
+
+def _numbers_rows(table: Table, column: Column) -> bool:
+    """Whether a column only identifies the rows: it has no name or one like `id`, and distinct whole numbers."""
+    if column.name != unnamed(table.columns.index(column) + 1) and not _ID.fullmatch(column.name):
+        return False
+    values = np.sort(column.values[np.isfinite(column.values)])
+    return bool((values == np.round(values)).all() and (np.diff(values) > 0).all())
+
+
+def _two_values(values: Array) -> list[float]:
+    """The distinct values in order, or nothing if there are more than two."""
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    return [] if low > high or ((low < values) & (values < high)).any() else sorted({float(low), float(high)})
+
+
+def _some(items: Sequence[object], most: int = 5) -> str:
+    return ", ".join(str(item)[:60] for item in items[:most]) + ", …" * (len(items) > most)
+
+
+def _usable(table: Table, column: Column, field: str, notes: list[str]) -> Array:
+    """Which rows have a value."""
+    faults = column.strays or {
+        int(row): show(column.values[row]) for row in np.flatnonzero(np.isinf(column.values))[:1]
+    }
+    if faults:
+        row = min(faults)
+        message = _("Row {row} of {name} has “{word}” in the number column “{column}”. Correct it or leave it empty.")
+        raise InputError(
+            message.format(row=table.row_number(row), name=table.name, word=faults[row][:60], column=column.name), field
+        )
+    missing = np.isnan(column.values)
+    if len(rows := np.flatnonzero(missing)):
+        numbers = _some([table.row_number(row) for row in rows[:6]])
+        one = _("Row {rows} was dropped: it has no value for “{column}”.")
+        many = _("{count} rows were dropped because they have no value for “{column}”: rows {rows}.")
+        notes.append((one if len(rows) == 1 else many).format(count=len(rows), column=column.name, rows=numbers))
+    return ~missing
+
+
+def _label(column: Column, value: float) -> str:
+    return column.labels[int(value)] if column.labels else show(value, 15)
+
+
+def _code_target(
+    column: Column, values: Array, classes: bool, notes: list[str]
+) -> tuple[Array, tuple[str, str] | None]:
+    levels = _two_values(values)
+    if not classes and not column.labels:
+        if len(levels) == 1:
+            note = _("The target “{column}” is {value} in every row.")
+            notes.append(note.format(column=column.name, value=_label(column, levels[0])))
+        return values, None
+    if len(levels) != 2:
+        found = np.unique(values)
+        if len(found) == 1:
+            message = _("The target “{column}” is “{values}” in every row, so there are no classes to tell apart.")
+        elif classes:
+            message = _("The target “{column}” has {count} different values ({values}), but this model needs two.")
+        else:
+            message = _("The target “{column}” is text with {count} values ({values}). It needs numbers or two values.")
+        shown = _some([_label(column, value) for value in found[:6]])
+        raise InputError(message.format(column=column.name, count=len(found), values=shown), "target")
+    coding = _label(column, levels[0]), _label(column, levels[1])
+    if coding != ("0", "1"):
+        note = _("The target “{column}” is coded as 0 for “{zero}” and 1 for “{one}”.")
+        notes.append(note.format(column=column.name, zero=coding[0], one=coding[1]))
+    return (values == levels[1]).astype(float), coding
+
+
+def _code_feature(column: Column, values: Array, notes: list[str]) -> list[tuple[str, Column, int | None]]:
+    """The features that a column becomes: the name, the column and, for text, the level that the feature marks."""
+    tick()
+    if values.min() == values.max():
+        note = _("“{column}” is {value} in every row. It is kept, but its weight cannot be told from the intercept.")
+        notes.append(note.format(column=column.name, value=_label(column, values[0])))
+    if not column.labels:
+        return [(column.name, column, None)]
+    levels = np.flatnonzero(np.bincount(values.astype(np.intp))).tolist()
+    if len(levels) > MAX_LEVELS:
+        message = _("“{column}” is text with {count} different values ({values}). A text feature may have {most}.")
+        shown = _some([column.labels[level] for level in levels[:6]])
+        raise InputError(
+            message.format(column=column.name, count=len(levels), values=shown, most=MAX_LEVELS), "features"
+        )
+    names = {level: f"{column.name}={column.labels[level]}" for level in levels[1:] or levels}
+    if len(levels) > 1:
+        note = _("“{column}” is text, so it is one-hot coded as {features}, with “{baseline}” as the baseline.")
+        notes.append(
+            note.format(column=column.name, features=_some(list(names.values())), baseline=column.labels[levels[0]])
+        )
+    return [(name, column, level) for level, name in names.items()]

@@ -1,0 +1,102 @@
+"""Seeded data sets to learn on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import N_, _
+from gdviz.tables.table import MAX_ROWS, Table
+
+# The generator's type is quoted, so that numpy.random loads on first use.
+Maker = Callable[["np.random.Generator", int, float], list[Array]]
+
+
+@dataclass(frozen=True)
+class Generator:
+    """A kind of data: its untranslated label, the model that suits it, and what makes its columns."""
+
+    label: str
+    model: str
+    make: Maker
+
+
+def _line(random: "np.random.Generator", rows: int, noise: float) -> list[Array]:
+    x = random.uniform(0, 2, rows)
+    return [x, 1 + 2 * x + random.normal(0, noise, rows)]
+
+
+def _curve(random: "np.random.Generator", rows: int, noise: float) -> list[Array]:
+    x = random.uniform(-1.5, 1.5, rows)
+    return [x, 0.5 + x * (x * x - 1.5) + random.normal(0, noise, rows)]
+
+
+def _outliers(random: "np.random.Generator", rows: int, noise: float) -> list[Array]:
+    """The line, with a tenth of the points far below its right half, where they tilt a least-squares fit."""
+    x, y = _line(random, rows, noise)
+    far = random.choice(np.argsort(x)[rows // 2 :], max(1, rows // 10), replace=False)
+    y[far] -= random.uniform(3, 6, len(far))
+    return [x, y]
+
+
+def _classes(shape: Callable[["np.random.Generator", Array], Array], spread: float = 1) -> Maker:
+    """Two equal classes. `shape` places each point, as a complex number, given its class."""
+
+    def make(random: "np.random.Generator", rows: int, noise: float) -> list[Array]:
+        y = random.permutation(rows) % 2
+        points = shape(random, y)
+        jitter = random.normal(0, spread * noise, (2, rows))
+        return [points.real + jitter[0], points.imag + jitter[1], y]
+
+    return make
+
+
+def _blobs(random: "np.random.Generator", y: Array) -> Array:
+    """Clouds that overlap a little, so that a logistic fit has a finite optimum."""
+    cloud = random.normal(0, 0.5, len(y)) + 1j * random.normal(0, 0.5, len(y))
+    return np.asarray((2 * y - 1) * (0.6 + 0.45j) + cloud)
+
+
+def _moons(random: "np.random.Generator", y: Array) -> Array:
+    return np.asarray((1 - 2 * y) * (np.exp(1j * random.uniform(0, np.pi, len(y))) - 0.5 - 0.25j))
+
+
+def _circles(random: "np.random.Generator", y: Array) -> Array:
+    return np.asarray((1 - 0.6 * y) * np.exp(1j * random.uniform(0, 2 * np.pi, len(y))))
+
+
+def _xor(random: "np.random.Generator", y: Array) -> Array:
+    across, up = random.uniform(0.15, 1, (2, len(y)))
+    return np.asarray(random.choice([-1, 1], len(y)) * (across + 1j * (1 - 2 * y) * up))
+
+
+def _spiral(random: "np.random.Generator", y: Array) -> Array:
+    radius = 2 * np.sqrt(random.uniform(0.01, 1, len(y)))
+    return np.asarray((1 - 2 * y) * radius * np.exp(1.25j * np.pi * radius))
+
+
+GENERATORS = {
+    "line": Generator(N_("Line"), "linear", _line),
+    "curve": Generator(N_("Curve"), "poly:3", _curve),
+    "outliers": Generator(N_("Line with outliers"), "linear", _outliers),
+    "blobs": Generator(N_("Two blobs"), "logistic", _classes(_blobs, spread=3)),
+    "moons": Generator(N_("Two moons"), "mlp:8", _classes(_moons)),
+    "circles": Generator(N_("Two circles"), "mlp:8", _classes(_circles)),
+    "xor": Generator(N_("XOR"), "mlp:8", _classes(_xor)),
+    "spiral": Generator(N_("Spiral"), "mlp:16,16", _classes(_spiral)),
+}
+
+
+def generate(kind: str, rows: int = 100, noise: float = 0.1, seed: int = 0) -> Table:
+    """A table with the columns x, y, or x1, x2, y for two classes. The same arguments give the same numbers."""
+    if kind not in GENERATORS:
+        raise unknown(_("generated data set"), kind, GENERATORS, "data")
+    if not 2 <= rows <= MAX_ROWS:
+        raise InputError(_("A generated data set has from 2 to {most:,} rows.").format(most=MAX_ROWS), "rows")
+    if not 0 <= noise <= 1e6:
+        raise InputError(_("The noise of a generated data set must be from 0 to 1,000,000."), "noise")
+    if seed < 0:
+        raise InputError(_("The seed must not be negative."), "seed")
+    return Table.of(kind, np.array(GENERATORS[kind].make(np.random.default_rng(seed), rows, noise)).T)
