@@ -1,0 +1,75 @@
+"""A formula that is ready to use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from gdviz.core import Array
+from gdviz.formula import derivatives
+from gdviz.formula.generator import Generator, load, operation_count
+from gdviz.formula.graph import Node, is_smooth
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of `parameters` and of a table's `columns`. `understood` is how the text was read.
+
+    `value`, `gradient` and `hessian` take `(theta, data=())`: theta of shape (D, *batch), and one array for each of
+    `columns`. With `shape` the broadcast of the batch and the data, they return new arrays of shape (*shape),
+    (D, *shape) and (D, D, *shape). Outside the domain they give inf or NaN, so call them under `np.errstate`.
+    Each is compiled at first use, and is from then on a plain attribute.
+    """
+
+    parameters: tuple[str, ...]
+    columns: tuple[str, ...]
+    understood: str
+    _root: Node = field(repr=False, compare=False)
+
+    @cached_property
+    def value(self) -> Callable[..., Array]:
+        return load(self._generator.value(self._root))
+
+    @cached_property
+    def gradient(self) -> Callable[..., Array]:
+        return load(self._generator.gradient(self._slopes))
+
+    @cached_property
+    def hessian(self) -> Callable[..., Array]:
+        return load(self._generator.hessian(derivatives.hessian(self._slopes)))
+
+    @cached_property
+    def scalar_gradient(self) -> Callable[[tuple[float, ...]], tuple[float, ...]]:
+        """`gradient` on Python floats, bit for bit, for a formula without columns.
+
+        It may raise ArithmeticError or ValueError where `gradient` gives inf or NaN.
+        """
+        if self.columns:
+            raise TypeError("a formula with columns has no scalar gradient")
+        return load(self._generator.scalar_gradient(self._slopes))
+
+    @cached_property
+    def smooth(self) -> bool:
+        """False if the parameters can meet a kink or the tip of a cone."""
+        return is_smooth(self._root)
+
+    @property
+    def total(self) -> bool:
+        """True if the form of the formula shows that it is defined for all real input."""
+        return self._root.total
+
+    @cached_property
+    def size(self) -> int:
+        """The number of operations in one gradient."""
+        return operation_count(self._slopes)
+
+    def source(self) -> str:
+        """Python that defines `value` and `gradient`, given `np`. p0, p1, … are the parameters, d0, d1, … the data."""
+        return self._generator.value(self._root) + "\n\n" + self._generator.gradient(self._slopes)
+
+    @cached_property
+    def _slopes(self) -> list[Node]:
+        return derivatives.gradient(self._root, len(self.parameters))
+
+    @property
+    def _generator(self) -> Generator:
+        return Generator(len(self.parameters), len(self.columns))

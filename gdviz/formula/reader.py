@@ -1,0 +1,164 @@
+"""From text to `Formula`: the heading, the order of the parameters, and lists of formulas."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from types import MappingProxyType
+
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import _
+from gdviz.formula import graph, phrases
+from gdviz.formula.formula import Formula
+from gdviz.formula.functions import CONSTANTS, function
+from gdviz.formula.names import Names, natural_order, stem
+from gdviz.formula.phrases import Phrase
+from gdviz.formula.scanner import QUOTES, Fault, Token, is_word, scan
+
+MOST_PARAMETERS = 200
+
+_HEADING = re.compile(r"(?:WORD|QUOTED) (?:OPEN WORD (?:COMMA WORD )*CLOSE )?EQUALS")
+
+
+def parse(text: str, columns: Sequence[str] = (), constants: Mapping[str, float] = MappingProxyType({})) -> Formula:
+    """Read a formula. Names of `columns` are data, `constants` are put in as numbers, and the rest are parameters."""
+    with _explaining(text, "formula"):
+        heading, tokens = _without_heading(scan(text))
+        names = Names(columns, constants, [token.text for token in heading])
+        tokens = names.resolve(tokens)
+        declared = _declared([names.meaning(token) for token in heading], tokens)
+        used = _first_uses(tokens, "PARAMETER")
+        everything = declared | {name: token for name, token in used.items() if name not in declared}
+        if len(everything) > MOST_PARAMETERS:
+            reason = _("A formula can have at most {limit} parameters.").format(limit=MOST_PARAMETERS)
+            raise Fault(reason, list(everything.values())[MOST_PARAMETERS].start)
+        parameters = (*declared, *sorted(used.keys() - declared.keys(), key=natural_order))
+        data = tuple(_first_uses(tokens, "COLUMN"))
+        phrase = _read(tokens, parameters, data, constants)
+        if not used:
+            reason = _("The formula has no parameter to adjust. Use a name such as x.")
+            if data:
+                reason = _("The formula has no parameter to fit: every name in it is a column.")
+            raise Fault(reason, tokens[0].start)
+        prefix = f"f({', '.join(parameters)}) = " if declared else ""
+        return Formula(parameters, data, prefix + phrase.text, phrase.node)
+
+
+def parse_list(text: str, parameters: Sequence[str]) -> tuple[Formula, ...]:
+    """Read a gradient such as "2x, 4y" or "[2x, 0]": one formula for each of `parameters`, and over all of them."""
+    with _explaining(text, "gradient"):
+        tokens = _without_heading(scan(text.replace("∇", " ")))[1]
+        if tokens[0].kind == "MEMBER" and tokens[0].text.endswith(".array") and tokens[1:]:
+            tokens = tokens[1:]
+        tokens = Names((), {}, parameters).resolve(tokens)
+        for name, token in _first_uses(tokens, "PARAMETER").items():
+            if name not in parameters:
+                raise Fault(str(unknown(_("parameter"), name, parameters)), token.start)
+        entries = [_read(entry, parameters, (), {}) for entry in _entries(tokens)]
+        if len(entries) != len(parameters):
+            reason = _("The gradient needs one entry for each parameter ({names}), but has {count}.")
+            raise InputError(reason.format(names=", ".join(parameters), count=len(entries)), "gradient", 0)
+        return tuple(Formula(tuple(parameters), (), entry.text, entry.node) for entry in entries)
+
+
+@contextmanager
+def _explaining(text: str, field: str) -> Iterator[None]:
+    try:
+        yield
+    except Fault as fault:
+        if not text.strip():
+            raise InputError(str(fault), field, 0) from None
+        raise fault.explained(text, field) from None
+
+
+def _without_heading(tokens: list[Token]) -> tuple[list[Token], list[Token]]:
+    """The names declared in a leading `z = f(x, y) =`, and the tokens after it."""
+    if not tokens:
+        raise Fault(_("The formula is empty."), 0)
+    declared: list[Token] = []
+    start = 0
+    for index, token in enumerate(tokens):
+        if token.kind == "EQUALS":
+            heading = tokens[start : index + 1]
+            if not _HEADING.fullmatch(" ".join(part.kind for part in heading)):
+                break
+            if index + 1 == len(tokens):
+                raise Fault(_("Something must follow this."), token.start)
+            declared = heading[2:-1:2] or declared
+            start = index + 1
+    return declared, tokens[start:]
+
+
+def _declared(heading: list[Token], tokens: list[Token]) -> dict[str, Token]:
+    """The parameters of a heading. In J(θ) = θ₀² + θ₁², θ is only their family name."""
+    used = _first_uses(tokens, "PARAMETER")
+    declared: dict[str, Token] = {}
+    for token in heading:
+        if token.text in declared:
+            raise Fault(_("“{name}” is listed twice.").format(name=token.text), token.start)
+        if token.kind == "PARAMETER":
+            family = [] if token.text in used else [name for name in used if stem(name) == token.text]
+            declared |= dict.fromkeys(sorted(family, key=natural_order) or [token.text], token)
+    return declared
+
+
+def _first_uses(tokens: list[Token], kind: str) -> dict[str, Token]:
+    uses: dict[str, Token] = {}
+    for token in tokens:
+        if token.kind == kind:
+            uses.setdefault(token.text, token)
+    return uses
+
+
+def _entries(tokens: list[Token]) -> list[list[Token]]:
+    """Split at the outermost commas, inside any brackets that hold the whole list."""
+    depths = [0]
+    for token in tokens:
+        depths.append(depths[-1] + (token.kind == "OPEN") - (token.kind == "CLOSE"))
+    outer = 0
+    while len(tokens) > 2 * outer + 2 and min(depths[outer + 1 : -outer - 1]) > outer:
+        outer += 1
+    entries: list[list[Token]] = [[]]
+    for index in range(outer, len(tokens) - outer):
+        if tokens[index].kind == "COMMA" and depths[index] == outer and entries[-1]:
+            entries.append([])
+        else:
+            entries[-1].append(tokens[index])
+    return entries if entries[-1] else entries[:-1]
+
+
+def _read(
+    tokens: list[Token], parameters: Sequence[str], columns: Sequence[str], constants: Mapping[str, float]
+) -> Phrase:
+    from gdviz.formula.grammar import read  # Lark loads only when there is a formula to read
+
+    leaves = {
+        ("PARAMETER", name): (graph.parameter(index), name if is_word(name) else _quoted(name))
+        for index, name in enumerate(parameters)
+    }
+    leaves |= {("COLUMN", name): (graph.column(index), _quoted(name)) for index, name in enumerate(columns)}
+    for name, (shown, constant) in CONSTANTS.items():
+        is_taken = shown in parameters or shown in columns
+        leaves["BUILTIN", name] = graph.number(constant), f"np.{name}" if is_taken else shown
+
+    def value(token: Token) -> Phrase:
+        if token.kind == "NUMBER":
+            return phrases.number(_literal(token), token.start)
+        if token.kind == "CONSTANT":
+            return phrases.number(float(constants[token.text]), token.start)._replace(form="name")
+        return Phrase(*leaves[token.kind, token.text], token.start, "name")
+
+    return read(tokens, value)
+
+
+def _literal(token: Token) -> float:
+    value = float(token.text)
+    if math.isinf(value) or (value == 0 and token.text.lower().partition("e")[0].strip("0.")):
+        raise Fault(_("This number is too large or too small to compute with."), token.start)
+    return value
+
+
+def _quoted(name: str) -> str:
+    if is_word(name) and not function(name):
+        return name
+    return next((start + name + end for start, end in QUOTES.items() if end not in name), name)
