@@ -11,7 +11,7 @@ from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
 from gdviz.core.work import tick
-from gdviz.tables.table import Column, Table, check_size, unnamed
+from gdviz.tables.table import UNNAMED, Column, Table, check_size
 
 MAX_LEVELS = 100
 
@@ -63,7 +63,7 @@ def choose_columns(
         target = _find(table, target, "target")
     if chosen is None:
         others = [column for column in table.columns if column.name != target and _is_numeric(column)]
-        chosen = tuple(column.name for column in [one for one in others if not _numbers_rows(table, one)] or others[:1])
+        chosen = tuple(column.name for column in [one for one in others if not _numbers_rows(one)] or others[:1])
     if target in chosen:
         raise InputError(_("“{name}” cannot be both the target and a feature.").format(name=target), "features")
     return target, chosen
@@ -93,28 +93,41 @@ def select(table: Table, target: str, features: Sequence[str], classes: bool = F
     return Dataset(x, y, names, target, coding, rows, len(table) - len(rows), tuple(notes))
 
 
-def _find(table: Table, text: str, field: str) -> str:
-    if text in table.names:
+def find_name(kind: str, text: str, names: Sequence[str], field: str) -> str:
+    """The column or sheet meant by a name in any letter case, or by a position from 1."""
+    if text in names:
         return text
     wanted = " ".join(text.casefold().split())
-    matches = [name for name in table.names if name.casefold() == wanted]
+    matches = [name for name in names if name.casefold().strip() == wanted]
     if len(matches) > 1:
-        message = _("“{name}” could mean any of these columns: {columns}. Type it in the same letter case.")
-        raise InputError(message.format(name=text, columns=_some(matches)), field)
+        message = _("“{name}” could mean any of these: {names}. Type it in the same letter case.")
+        raise InputError(message.format(name=text, names=_some(matches)), field)
     if matches:
         return matches[0]
-    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(table.columns):
-        return table.names[int(wanted) - 1]
-    raise unknown(_("column"), text, table.names, field)
+    if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise unknown(kind, text, names, field)
+
+
+def _find(table: Table, text: str, field: str) -> str:
+    return find_name(_("column"), text, table.names, field)
 
 
 def _is_numeric(column: Column) -> bool:
-    return not column.labels and not np.isnan(column.values).all()
+    """Whether a column is one of numbers, and not an empty one or a few unnamed figures beside the table."""
+    if column.labels:
+        return False
+    missing = np.isnan(column.values)
+    return not missing.all() and not (_is_unnamed(column) and missing.mean() > 0.5)
 
 
-def _numbers_rows(table: Table, column: Column) -> bool:
+def _is_unnamed(column: Column) -> bool:
+    return re.fullmatch(UNNAMED + r"\d+", column.name) is not None
+
+
+def _numbers_rows(column: Column) -> bool:
     """Whether a column only identifies the rows: it has no name or one like `id`, and distinct whole numbers."""
-    if column.name != unnamed(table.columns.index(column) + 1) and not _ID.fullmatch(column.name):
+    if not _is_unnamed(column) and not _ID.fullmatch(column.name):
         return False
     values = np.sort(column.values[np.isfinite(column.values)])
     return bool((values == np.round(values)).all() and (np.diff(values) > 0).all())
@@ -141,6 +154,9 @@ def _usable(table: Table, column: Column, field: str, notes: list[str]) -> Array
         raise InputError(
             message.format(row=table.row_number(row), name=table.name, word=faults[row][:60], column=column.name), field
         )
+    if column.unit:
+        note = _("The numbers in “{column}” are used as written, without their “{unit}”.")
+        notes.append(note.format(column=column.name, unit=column.unit))
     missing = np.isnan(column.values)
     if len(rows := np.flatnonzero(missing)):
         numbers = _some([table.row_number(row) for row in rows[:6]])

@@ -16,6 +16,9 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 50_000_000
 
+UNNAMED = "column"
+"""With its position from 1, the name of a column whose header cell is empty."""
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -41,12 +44,14 @@ class Column:
     """Numbers, or text stored as indexes into the sorted `labels`. NaN is a missing value.
 
     `strays` holds the words found in a number column, by row index. They are an error only if the column is used.
+    `unit` is what the file wrote beside each number, such as $ or %.
     """
 
     name: str
     values: Array
     labels: tuple[str, ...] = ()
     strays: Mapping[int, str] = field(default_factory=dict)
+    unit: str = ""
 
     @classmethod
     def of(cls, name: str, cells: Any) -> "Column":
@@ -169,14 +174,9 @@ def default_names(count: int) -> list[str]:
     return [*(f"x{position}" for position in range(1, count)), "y"]
 
 
-def unnamed(position: int) -> str:
-    """The name of the column at a position, from 1, whose header cell is empty."""
-    return f"column{position}"
-
-
 def unique_names(names: Iterable[str]) -> list[str]:
     """Fill in empty names, and number repeated ones: a, a_2."""
-    given: Sequence[str] = [name or unnamed(position) for position, name in enumerate(names, 1)]
+    given: Sequence[str] = [name or f"{UNNAMED}{position}" for position, name in enumerate(names, 1)]
     taken = set(given)
     result: dict[str, None] = {}
     for name in given:
