@@ -2,12 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import Generic, TypeVar
 
 from gdviz.core import Array
 from gdviz.formula import derivatives
 from gdviz.formula.generator import Generator, load, operation_count
 from gdviz.formula.graph import Node, is_smooth
+
+T = TypeVar("T")
+
+
+class _Lazy(Generic[T]):
+    """`functools.cached_property` without the lock that it holds for all instances in Python 3.11.
+
+    A worker may pause in `tick` while it derives, and other threads must not wait for it.
+    """
+
+    def __init__(self, compute: Callable[["Formula"], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, formula: "Formula | None", owner: type) -> T:
+        if formula is None:
+            return self  # type: ignore[return-value]
+        result = vars(formula)[self._compute.__name__] = self._compute(formula)
+        return result
 
 
 @dataclass(frozen=True)
@@ -25,19 +43,19 @@ class Formula:
     understood: str
     _root: Node = field(repr=False, compare=False)
 
-    @cached_property
+    @_Lazy
     def value(self) -> Callable[..., Array]:
         return load(self._generator.value(self._root))
 
-    @cached_property
+    @_Lazy
     def gradient(self) -> Callable[..., Array]:
         return load(self._generator.gradient(self._slopes))
 
-    @cached_property
+    @_Lazy
     def hessian(self) -> Callable[..., Array]:
         return load(self._generator.hessian(derivatives.hessian(self._slopes)))
 
-    @cached_property
+    @_Lazy
     def scalar_gradient(self) -> Callable[[tuple[float, ...]], tuple[float, ...]]:
         """`gradient` on Python floats, bit for bit, for a formula without columns.
 
@@ -47,7 +65,7 @@ class Formula:
             raise TypeError("a formula with columns has no scalar gradient")
         return load(self._generator.scalar_gradient(self._slopes))
 
-    @cached_property
+    @_Lazy
     def smooth(self) -> bool:
         """False if the parameters can meet a kink or the tip of a cone."""
         return is_smooth(self._root)
@@ -57,7 +75,7 @@ class Formula:
         """True if the form of the formula shows that it is defined for all real input."""
         return self._root.total
 
-    @cached_property
+    @_Lazy
     def size(self) -> int:
         """The number of operations in one gradient."""
         return operation_count(self._slopes)
@@ -66,7 +84,7 @@ class Formula:
         """Python that defines `value` and `gradient`, given `np`. p0, p1, … are the parameters, d0, d1, … the data."""
         return self._generator.value(self._root) + "\n\n" + self._generator.gradient(self._slopes)
 
-    @cached_property
+    @_Lazy
     def _slopes(self) -> list[Node]:
         return derivatives.gradient(self._root, len(self.parameters))
 

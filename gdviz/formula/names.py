@@ -15,6 +15,7 @@ _GREEK = {
 }
 _ALWAYS_FACTORS = ("x", "y", "z", "π", "pi")
 _EVERYDAY_WORDS = ("power", "square", "minimum", "maximum", "absolute")  # functions only before a bracket
+_NOT_CALLS = ("cost", "sink", "tank")  # words, although sinx is sin(x)
 _LONGEST_PRODUCT = 32
 _INDEX = re.compile(r"_?[0-9]+(?:_\w+)?|_\w*|")
 _STARTS_ARGUMENT = ("WORD", "QUOTED", "MEMBER", "NUMBER", "OPEN", "BAR", "ROOT", "POWER", "SUPER")
@@ -126,9 +127,11 @@ class Names:
             found = {name for names in split.values() for name in names}
 
     def _split(self, word: str, after: str) -> list[str]:
-        if len(word) > _LONGEST_PRODUCT:
+        if len(word) > _LONGEST_PRODUCT or word.lower() in _NOT_CALLS:
             return [word]
         pieces = list(self._pieces(word, after))
+        if any(piece.startswith("_") for piece in pieces):
+            return [word]
         if after == "exponent" and pieces[-1] == "e":  # as in Ae^x and axe^x
             factors = self._split(word[:-1], "") if len(pieces) > 1 else []
             if len(factors) > 1 or all(map(_is_letter, factors)):

@@ -33,8 +33,8 @@ def parse(text: str, columns: Sequence[str] = (), constants: Mapping[str, float]
             reason = _("A formula can have at most {limit} parameters.").format(limit=MOST_PARAMETERS)
             raise Fault(reason, list(everything.values())[MOST_PARAMETERS].start)
         parameters = (*declared, *sorted(used.keys() - declared.keys(), key=natural_order))
-        data = tuple(_first_uses(tokens, "COLUMN"))
-        phrase = _read(tokens, parameters, data, constants)
+        data = tuple(sorted(_first_uses(tokens, "COLUMN"), key=list(columns).index))
+        phrase = _read(tokens, parameters, data, constants, taken=(*parameters, *columns))
         if not used:
             reason = _("The formula has no parameter to adjust. Use a name such as x.")
             if data:
@@ -54,7 +54,7 @@ def parse_list(text: str, parameters: Sequence[str]) -> tuple[Formula, ...]:
         for name, token in _first_uses(tokens, "PARAMETER").items():
             if name not in parameters:
                 raise Fault(str(unknown(_("parameter"), name, parameters)), token.start)
-        entries = [_read(entry, parameters, (), {}) for entry in _entries(tokens)]
+        entries = [_read(entry, parameters, (), {}, taken=parameters) for entry in _entries(tokens)]
         if len(entries) != len(parameters):
             reason = _("The gradient needs one entry for each parameter ({names}), but has {count}.")
             raise InputError(reason.format(names=", ".join(parameters), count=len(entries)), "gradient", 0)
@@ -128,8 +128,13 @@ def _entries(tokens: list[Token]) -> list[list[Token]]:
 
 
 def _read(
-    tokens: list[Token], parameters: Sequence[str], columns: Sequence[str], constants: Mapping[str, float]
+    tokens: list[Token],
+    parameters: Sequence[str],
+    columns: Sequence[str],
+    constants: Mapping[str, float],
+    taken: Sequence[str],
 ) -> Phrase:
+    """One expression. Where a name in `taken` hides π or e, the constant is shown as np.pi or np.e."""
     from gdviz.formula.grammar import read  # Lark loads only when there is a formula to read
 
     leaves = {
@@ -138,8 +143,7 @@ def _read(
     }
     leaves |= {("COLUMN", name): (graph.column(index), _quoted(name)) for index, name in enumerate(columns)}
     for name, (shown, constant) in CONSTANTS.items():
-        is_taken = shown in parameters or shown in columns
-        leaves["BUILTIN", name] = graph.number(constant), f"np.{name}" if is_taken else shown
+        leaves["BUILTIN", name] = graph.number(constant), f"np.{name}" if shown in taken else shown
 
     def value(token: Token) -> Phrase:
         if token.kind == "NUMBER":
