@@ -13,7 +13,7 @@ from gdviz.core.work import tick
 from gdviz.tables.cells import MISSING, MISSING_TEXT
 from gdviz.tables.grid import Grid, Strip
 from gdviz.tables.layout import RULE, Layout, NoTable
-from gdviz.tables.table import Column, Reading, Skipped, Table, default_names, unique_names
+from gdviz.tables.table import Column, Reading, Skipped, Table, check_size, default_names, unique_names
 
 _TOTAL = r"(?:grand |sub-? ?)?totals?|sum|summe|gesamt|合 ?计|总 ?计|小 ?计|总和|汇总"
 _STATISTIC = (
@@ -32,6 +32,7 @@ def build_table(grid: Grid, layout: Layout, reading: Reading) -> Table:
     used = slice(None) if body.keep.all() else np.flatnonzero(body.keep)
     if not body.keep.any():
         raise NoTable(grid.name)
+    check_size(grid.name, int(body.keep.sum()), len(grid.strips))
     columns = []
     for name, strip in zip(layout.names, grid.strips, strict=True):
         column = _column(name, strip, used)

@@ -1,4 +1,4 @@
-"""Large stretches of plain rows, split and parsed by polars. Any cell that is no bare number is read as in a small file."""
+"""Large stretches of regular rows, parsed by polars. A cell that is no bare number is read as in a small file."""
 
 import numpy as np
 import polars as pl
@@ -23,34 +23,43 @@ def add_block(grid: Grid, block: bytes, first: int, separator: str, decimal: str
     strips = {str(at): strip for at, strip in enumerate(grid.strips)}
     swapped = decimal == "," != separator
     bare = {key for key, strip in strips.items() if strip.style.numeric and strip.style.decimal == ".,"[swapped]}
-    block = separator.join(strips).encode() + b"\n" + block
+    header = separator.join(strips).encode() + b"\n"
 
-    def read(data: bytes, floats: set[str], columns: list[str] | None = None) -> pl.DataFrame:
+    def read(data: bytes, floats: set[str], columns: list[str]) -> pl.DataFrame:
         schema = {key: pl.Float64 if key in floats else pl.String for key in strips}
-        frame = pl.scan_csv(data, separator=separator, schema=schema, ignore_errors=True)
-        return frame.select(columns or pl.all()).collect()
+        return (
+            pl.scan_csv(header + data, separator=separator, schema=schema, ignore_errors=True).select(columns).collect()
+        )
 
     try:
-        frame = read(block.translate(_SWAP_MARKS) if swapped else block, bare)
+        frame = read(block.translate(_SWAP_MARKS) if swapped else block, bare, list(strips))
         if frame.height != lines:
             return 0
         values = {key: frame[key].to_numpy() for key in bare}
-        odd = {key: np.flatnonzero(~np.isfinite(values[key])) for key in bare}
-        again = [key for key in strips if (len(odd[key]) if key in bare else swapped)]
-        texts = frame.with_columns(read(block, set(), again)) if again else frame
+        odd = {key: mask for key in bare if (mask := ~np.isfinite(values[key])).any()}
+        if odd:
+            again = np.flatnonzero(np.any(list(odd.values()), axis=0))
+            odd_texts = read(_pick_lines(block, again), set(), list(odd))
+        if swapped and len(bare) < len(strips):
+            frame = read(block, set(), [key for key in strips if key not in bare])
     except pl.exceptions.PolarsError:
         return 0
     grid.add_row_numbers(np.arange(first, first + lines))
     for key, strip in strips.items():
         if key not in bare:
-            strip.add_numbers(*_parse(strip, texts[key]))
-        elif len(rows := odd[key]):
+            strip.add_numbers(*_parse(strip, frame[key]))
+        elif key in odd:
             numbers, codes = values[key].copy(), np.zeros(lines, np.int32)
-            numbers[rows], codes[rows] = _parse(strip, texts[key].gather(rows))
+            numbers[odd[key]], codes[odd[key]] = _parse(strip, odd_texts[key].gather(np.flatnonzero(odd[key][again])))
             strip.add_numbers(numbers, codes)
         else:
             strip.add_numbers(values[key])
     return lines
+
+
+def _pick_lines(block: bytes, rows: Array) -> bytes:
+    ends = np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)
+    return b"".join(block[start:end] for start, end in zip(ends[rows].tolist(), ends[rows + 1].tolist(), strict=True))
 
 
 def _count(block: bytes, character: str) -> int:
@@ -67,6 +76,8 @@ def _well_quoted(block: bytes, separator: str) -> bool:
 
 def _parse(strip: Strip, texts: pl.Series) -> tuple[Array, Array]:
     """Values and word codes, from one look at each distinct text."""
+    if len(texts) < 200:
+        return strip.parse([text or "" for text in texts.to_list()])
     texts = texts.fill_null("")
     distinct = texts.unique()
     parts = []

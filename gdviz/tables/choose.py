@@ -72,7 +72,8 @@ def choose_columns(
 def select(table: Table, target: str, features: Sequence[str], classes: bool = False) -> Dataset:
     """The data for these exact names. `classes` demands a target with two values, and codes it as 0 and 1."""
     goal, inputs = table.column(target), [table.column(name) for name in features]
-    notes: list[str] = []
+    left_out = _("Not read as data ({reason}): row {rows}."), _("Not read as data ({reason}): rows {rows}.")
+    notes = [left_out[len(one.rows) > 1].format(reason=one.reason, rows=_some(one.rows)) for one in table.skipped]
     keep = np.ones(len(table), dtype=bool)
     for column in (goal, *inputs):
         tick()

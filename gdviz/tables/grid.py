@@ -85,7 +85,7 @@ class Grid:
             self.overlong += [number for number, cells in batch if len(cells) > width and any(map(tidy, cells[width:]))]
             columns = zip_longest(*(cells for _number, cells in batch), fillvalue="")
             for strip in self.strips:
-                strip.add(next(columns, None) or [""] * len(batch))
+                strip.add(next(columns, ("",) * len(batch)))
 
     def add_row_numbers(self, numbers: Array) -> None:
         self._count += len(numbers)

@@ -32,7 +32,7 @@ class NoTable(InputError):
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` and `header_row` are row numbers in the file. `core` lists the columns in which data rows have numbers."""
+    """`start` and `header_row` are rows of the file. `core` lists the columns in which data rows have numbers."""
 
     start: int
     header_row: int
@@ -179,10 +179,10 @@ class _Head:
         if at > 0 and self._adjacent(at) and self._is_heading(at - 1):
             if self.is_units(at, at - 1) or (self.kinds[at].strip() == "w" and not self._is_heading(at)):
                 return at - 1, start
-            if len(self.core) == 1 < self.width and self.kinds[at - 1] == self.kinds[at] and self._adjacent(start):
-                # Nothing tells this row from data with a stray word, unless the one above is like “Author: Ann”.
-                if not tidy(self.cells[at - 1][0]).endswith((":", "：")):
-                    return at - 1, at
+            # With one number column, the lower row is data with a stray word, unless the upper is like “Author: Ann”.
+            alike = self.kinds[at - 1] == self.kinds[at] and not tidy(self.cells[at - 1][0]).endswith((":", "："))
+            if len(self.core) == 1 < self.width and alike and self._adjacent(start):
+                return at - 1, at
         if at >= 0 and self._is_heading(at):
             short = len(self.kinds[at]) < len(self.kinds[start].rstrip())
             title = short and (not self._adjacent(start) or str(self.cells[at][0]).startswith(("#", "%")))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -28,7 +28,7 @@ class Splitter:
     width: int = 0
 
     def rows(self, lines: Sequence[str], first: int, name: str | None = None) -> Iterator[Row]:
-        """`first` is the first line's number. Given the file's `name`, broken quoting is refused, else it ends the rows."""
+        """`first` numbers the first line. Broken quoting ends the rows or, given the file's `name`, is refused."""
         if self.separator == " ":
             yield from enumerate(self._aligned(lines), first)
             return
@@ -48,7 +48,7 @@ class Splitter:
             raise InputError(message.format(row=first + done, name=name), "data")
 
     def _aligned(self, lines: Sequence[str]) -> Iterator[list[str]]:
-        """A line that has no `width` cells in any way comes whole in the first, and again past the last if it is data."""
+        """A line that will not split into `width` cells stays whole, and is made overlong if it is mostly numbers."""
         full = ""
         for line in lines:
             cells = _tokens(line)
@@ -69,7 +69,8 @@ class Splitter:
         for text in [line[lead.end() :], line] if lead else [line]:
             for cells in (_tokens(text), _PHRASE.findall(text), _NAME_AND_UNIT.findall(text)):
                 if len(cells) == self.width and (text is line or all(kind(cell) == "w" for cell in cells)):
-                    return cells
+                    comment = text is not line and line.lstrip().startswith(("#", "%", "//"))
+                    return ["# " * comment + cells[0], *cells[1:]]
         tokens = list(_TOKEN.finditer(line))
         if len(tokens) == self.width - 1 > 1 and all(kind(token[0]) == "w" for token in tokens) and not full:
             return _tokens(line)
@@ -129,7 +130,7 @@ def _regularity(rows: Sequence[Sequence[Cell]]) -> _Regularity:
 
 def usual_width(kinds: Sequence[str]) -> int:
     """The commonest number of cells, where a row counts by the share of its cells that are numbers."""
-    weights: dict[int, float] = Counter()
+    weights: dict[int, float] = defaultdict(float)
     for row in kinds:
         if row.strip():
             weights[len(row)] += 0.001 + (row.count("n") + row.count("u")) / len(row)

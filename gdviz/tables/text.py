@@ -22,7 +22,7 @@ BULK_BYTES = 1 << 20
 """From this size on, polars repays the time that it takes to import."""
 
 ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("gb18030", "big5hkscs", "cp932", "cp949", "cp1252", "cp1251", "cp1250"),
 )
 
@@ -66,16 +66,19 @@ def table_from_bytes(name: str, blocks: deque[bytes], reading: Reading) -> Table
 def _detect_encoding(name: str, blocks: deque[bytes]) -> str:
     import chardet
 
-    # Rows of digits say nothing about the encoding, so a large file is sampled where it first has anything else.
-    block = next((block for block in blocks if not block.isascii()), blocks[0])
-    starts = range(0, len(block), _SLICE_BYTES // 4)
-    start = next((at for at in starts if not block[at : at + starts.step].isascii()), 0)
-    sample = block[start : start + _SLICE_BYTES]
+    # Plain ASCII says nothing about the encoding, so the sample begins where the file first has anything else.
+    step = _SLICE_BYTES // 4
+    starts = ((block, at) for block in blocks if _telling(block) for at in range(0, len(block), step))
+    sample = next((block[at : at + _SLICE_BYTES] for block, at in starts if _telling(block[at : at + step])), b"")
     encoding = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"]
     if not encoding:
         message = _("{name} holds no table: it is neither text nor a workbook. If it is text, set --encoding.")
         raise InputError(message.format(name=name), "data")
-    return "utf-8" if encoding == "ascii" else encoding
+    return encoding
+
+
+def _telling(data: bytes) -> bool:
+    return not data.isascii() or b"\0" in data
 
 
 def _as_utf8(name: str, blocks: deque[bytes], encoding: str) -> Iterator[bytes]:
@@ -143,7 +146,10 @@ def _head(block: bytes) -> list[str]:
 
 
 def _add(grid: Grid, block: bytes, first: int, splitter: Splitter, decimal: str | None) -> int:
-    """Add a block's rows and count its lines. Given the `decimal` mark, halve it until the irregular rows stand alone."""
+    """Add a block's rows and count its lines.
+
+    Given the `decimal` mark, it is parsed in bulk, and halved until only a few rows around each irregular one are left.
+    """
     if decimal:
         from gdviz.tables.bulk import add_block
 

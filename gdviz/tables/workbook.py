@@ -24,7 +24,7 @@ from gdviz.tables.table import Reading, Table
 def table_from_workbook(name: str, data: bytes, reading: Reading) -> Table:
     """Read the sheet that `reading` names, else the first with a table: hidden sheets and mere remarks come last."""
     with _unreadable(name):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
     listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     sheets = tuple(sheet.name for sheet in listed)
     if reading.sheet is None:
