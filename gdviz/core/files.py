@@ -1,0 +1,32 @@
+"""Writing a file so that it is either whole or untouched."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path beside `path`, with the same suffix. It takes `path`'s place only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{os.urandom(4).hex()}.part{target.suffix}")
+    if not target.parent.is_dir():
+        raise InputError(_("There is no folder “{path}”.").format(path=path.parent))
+    try:
+        scratch.touch(exist_ok=False)
+        try:
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(_("Cannot write {path}: {why}.").format(path=path, why=error.strerror or error)) from error

@@ -1,0 +1,118 @@
+"""Numeric settings, declared once. The declaration drives forms, command-line keys, validation and saved files."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, TypeVar, dataclass_transform
+
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+
+
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    """A number and its range. `ends` is the interval's pair of brackets; `slider` the span that a slider covers."""
+
+    name: str
+    default: float
+    help: str = ""
+    low: float = -math.inf
+    high: float = math.inf
+    ends: str = "[]"
+    whole: bool = False
+    log: bool = False
+    slider: tuple[float, float] | None = None
+
+    @property
+    def interval(self) -> str:
+        low = "(−∞" if self.low == -math.inf else self.ends[0] + show(self.low)
+        high = "∞)" if self.high == math.inf else show(self.high) + self.ends[1]
+        return f"{low}, {high}"
+
+    def check(self, given: float | str) -> float:
+        value = number(given, self.name)
+        above = value >= self.low if self.ends[0] == "[" else value > self.low
+        below = value <= self.high if self.ends[1] == "]" else value < self.high
+        if not (above and below):
+            message = _("{name} must be in {range}, not {value}.")
+            raise InputError(message.format(name=self.name, range=self.interval, value=show(value, 8)), self.name)
+        if self.whole and value != int(value):
+            message = _("{name} must be a whole number, not {value}.")
+            raise InputError(message.format(name=self.name, value=show(value, 8)), self.name)
+        return int(value) if self.whole else value
+
+
+def number(given: float | str, name: str) -> float:
+    """A finite number, from a number or from text as people type it."""
+    try:
+        value = float(given.translate(_TYPED) if isinstance(given, str) else given)
+    except (ValueError, TypeError, OverflowError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(_("{name} must be a number, not “{value}”.").format(name=name, value=str(given)[:40]), name)
+    return value
+
+
+def numbers(text: str, name: str) -> tuple[float, ...]:
+    """A list such as `1, -2`, `(1, -2)` or `[1 -2]`."""
+    words = text.translate(_TYPED).strip().strip("()[]").replace(",", " ").replace(";", " ").split()
+    return tuple(number(word, name) for word in words or [text])
+
+
+_TYPED = str.maketrans("−－＋，；．。（）：＝", "--+,;..():=")
+
+
+def setting(default: float, help: str = "", low: float = -math.inf, high: float = math.inf, **more: Any) -> Any:
+    """Declare a field of a `Configurable`."""
+    return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high, **more})
+
+
+C = TypeVar("C", bound="Configurable")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(setting,))
+class Configurable:
+    """Each subclass is a frozen dataclass whose fields are its settings."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True)(cls)
+
+    @classmethod
+    def settings(cls) -> dict[str, Setting]:
+        fields: Any = dataclasses.fields(cls)  # type: ignore[arg-type]
+        return {field.name: Setting(field.name, field.default, **field.metadata) for field in fields}
+
+    @classmethod
+    def of(cls: type[C], values: Mapping[str, float | str]) -> C:
+        return cls(**checked(cls.settings(), values))
+
+    def values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.settings()}
+
+    def but(self: C, **values: Any) -> C:
+        """A copy with other values, unchecked: in a batch they are arrays."""
+        return type(self)(**(self.values() | values))
+
+
+def checked(settings: Mapping[str, Setting], values: Mapping[str, float | str]) -> dict[str, float]:
+    for name in values:
+        if name not in settings:
+            raise unknown(_("setting"), name, settings, name)
+    return {name: settings[name].check(value) for name, value in values.items()}
+
+
+def split_spec(spec: str) -> tuple[str, dict[str, str]]:
+    """`adam:lr=0.1,beta1=0.8` as its name and its keys."""
+    name, _colon, rest = spec.translate(_TYPED).partition(":")
+    values = {}
+    for pair in filter(str.strip, rest.split(",")):
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(_("In “{spec}”, write “{pair}” as key=value.").format(spec=spec[:80], pair=pair[:40]))
+        values[key.strip().lower().replace("-", "_")] = value.strip()
+    return name.strip().lower(), values
+
+
+def join_spec(name: str, values: Mapping[str, float]) -> str:
+    return name + ":" * bool(values) + ",".join(f"{key}={value!r}" for key, value in values.items())

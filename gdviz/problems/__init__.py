@@ -1,0 +1,1 @@
+"""Things to descend: formulas, the catalogue, Python functions and models fitted to data."""

@@ -1,0 +1,57 @@
+"""The built-in functions. They are data, in resources/gdviz/functions.toml."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+
+import msgspec
+
+from gdviz.core import RESOURCES
+from gdviz.core.errors import unknown
+from gdviz.core.i18n import Text, _, localized
+from gdviz.core.settings import Setting, checked
+from gdviz.formula import Formula, parse
+
+
+class Constant(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A number in a function's formula that has a slider."""
+
+    default: float
+    low: float
+    high: float
+    help: Text
+
+
+class Function(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`minima` are the global ones. `race` holds the racers that it opens with, written as for `--optimizer`."""
+
+    title: Text
+    teaches: Text
+    formula: str
+    range: tuple[float, ...]
+    start: tuple[float, ...]
+    race: tuple[str, ...]
+    minima: tuple[tuple[float, ...], ...] = ()
+    max_steps: int = 2000
+    constants: dict[str, Constant] = {}
+
+    def settings(self) -> dict[str, Setting]:
+        return {
+            name: Setting(name, each.default, localized(each.help), each.low, each.high, log=each.low > 0)
+            for name, each in self.constants.items()
+        }
+
+    def parsed(self, constants: Mapping[str, float]) -> Formula:
+        defaults = {name: each.default for name, each in self.constants.items()}
+        return parse(self.formula, constants=defaults | checked(self.settings(), constants))
+
+
+@cache
+def functions() -> dict[str, Function]:
+    return msgspec.convert(tomllib.loads((RESOURCES / "functions.toml").read_text("utf-8")), dict[str, Function])
+
+
+def function_named(name: str) -> Function:
+    if name not in functions():
+        raise unknown(_("function"), name, functions(), "function")
+    return functions()[name]

@@ -1,0 +1,174 @@
+"""A model's loss on data."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.work import tick
+from gdviz.problems.losses import LogLoss, Loss, Squared
+from gdviz.problems.models import Linear, Model, Network
+from gdviz.problems.objective import Objective, along
+from gdviz.tables import Dataset
+
+_CELLS = 65_536
+"""Predictions worked on at once: few enough to stay in the processor's cache."""
+
+
+class Fit(Objective):
+    """The loss over the rows, plus `l2` times the sum of the squared weights."""
+
+    def __init__(self, model: Model, loss: Loss, data: Dataset, l2: float, scaled: bool) -> None:
+        self.model, self.loss, self.data, self.l2, self.scaled = model, loss, data, l2, scaled
+        self.names, self.y, self.rows = model.names, data.y, len(data.y)
+        self.share = 1 / self.rows if loss.mean else 1.0
+        self.penalty = l2 * model.weights**2
+        self.cost = self.rows * (model.cost + 10)
+        self.smooth, self.total = loss.smooth and model.smooth, model.total
+
+    @cached_property
+    def inputs(self) -> Array:
+        return self.model.inputs(self.data.x)
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.loss, LogLoss)
+
+    def value(self, theta: Array) -> Array:
+        def part(theta: Array, inputs: Array, y: Array) -> Any:
+            return self.loss.value(self.model.forward(theta, inputs)[0], y).sum(axis=-1)
+
+        total = self._over_rows(part, theta)
+        return total + np.sum(along(self.penalty, theta.ndim) * theta * theta, axis=0) if self.l2 else total
+
+    def gradient(self, theta: Array) -> Array:
+        def part(theta: Array, inputs: Array, y: Array) -> Array:
+            p, backward = self.model.forward(theta, inputs)
+            return backward(self.loss.slope(p, y))
+
+        total = self._over_rows(part, theta)
+        return total + 2 * along(self.penalty, theta.ndim) * theta if self.l2 else total
+
+    def hessian(self, theta: Array) -> Array:
+        def part(theta: Array, inputs: Array, y: Array) -> Array:
+            p = self.model.forward(theta, inputs)[0]
+            return self.model.hessian(theta, inputs, self.loss.slope(p, y), self.loss.curve(p, y))
+
+        if isinstance(self.model, Network):
+            return super().hessian(theta)
+        return np.asarray(self._over_rows(part, theta) + along(np.diag(2 * self.penalty), theta.ndim + 1))
+
+    def _over_rows(self, part: Callable[[Array, Array, Array], Any], theta: Array) -> Array:
+        flat, inputs, y = theta.reshape(len(theta), -1), self.inputs, self.y
+        cells = max(1024, int(_CELLS / max(1, self.model.cost / 30)))
+        if self.rows * flat.shape[1] <= cells:
+            total = part(flat, inputs, y)
+        else:
+            width, pieces = max(1, cells // self.rows), []
+            for first in range(0, flat.shape[1], width):
+                pieces.append(0.0)
+                for row in range(0, self.rows, cells):
+                    tick()
+                    pieces[-1] += part(
+                        flat[:, first : first + width], inputs[:, row : row + cells], y[row : row + cells]
+                    )
+            total = np.concatenate(pieces, axis=-1)
+        return np.asarray(self.share * total).reshape(total.shape[:-1] + theta.shape[1:])
+
+    def restricted(self, rows: Array) -> "Fit":
+        part = object.__new__(Fit)
+        vars(part).update(vars(self), inputs=self.inputs[:, rows], y=self.y[rows], rows=len(rows))
+        part.share, part.cost = 1 / len(rows) if self.loss.mean else 1.0, len(rows) * (self.model.cost + 10)
+        return part
+
+    def sampled(self, most: int) -> Objective:
+        if self.rows <= most:
+            return self
+        part = self.restricted(self.sample(most))
+        part.share = self.share * self.rows / most
+        return part
+
+    def sample(self, most: int) -> Array:
+        """Up to so many rows, always the same, in order."""
+        if self.rows <= most:
+            return np.arange(self.rows)
+        return np.sort(np.random.default_rng(0).choice(self.rows, most, replace=False))
+
+    def to_user(self, theta: Array) -> Array:
+        return self.model.to_user(theta) if self.scaled else theta
+
+    def from_user(self, theta: Array) -> Array:
+        return self.model.from_user(theta) if self.scaled else theta
+
+    def predict(self, theta: Array, x: Array) -> Array:
+        """Predictions (rows,) at one position, for features (rows, F). A classifier's are log-odds."""
+        return np.asarray(self.model.forward(theta[:, None], self.model.inputs(x))[0][0])
+
+    def score(self, theta: Array) -> float:
+        """Accuracy for a classifier, else R². NaN where the target is constant."""
+
+        def part(theta: Array, inputs: Array, y: Array) -> Any:
+            p = self.model.forward(theta, inputs)[0]
+            return np.sum((p > 0) == y if self.classifies else np.square(p - y), axis=-1)
+
+        with np.errstate(all="ignore"):
+            mean = float(self._over_rows(part, theta)) / self.share / self.rows
+        return mean if self.classifies else self._explained(mean)
+
+    def _explained(self, mean_square: float) -> float:
+        return 1 - mean_square / self._variance if self._variance else np.nan
+
+    @cached_property
+    def _variance(self) -> float:
+        return float(self.y.var())
+
+
+class LeastSquares(Fit):
+    """A linear model with a squared loss. After one QR of [X y], a full-batch step costs the same at any row count."""
+
+    def __init__(self, model: Linear, loss: Squared, data: Dataset, l2: float, scaled: bool) -> None:
+        super().__init__(model, loss, data, l2, scaled)
+        size, block = len(self.names), max(2048, 4 * len(self.names))
+        triangle = np.zeros((0, size + 1))
+        for row in range(0, self.rows, block):
+            tick(row / self.rows)
+            rows = np.concatenate([model.inputs(data.x[row : row + block]), data.y[None, row : row + block]])
+            triangle = np.linalg.qr(np.concatenate([triangle.T, rows], axis=1).T, mode="r")
+        self._triangle = triangle
+        root = triangle * np.sqrt(loss.factor * self.share)
+        if l2:
+            root = np.concatenate([root, np.diag(np.sqrt(np.append(self.penalty, 0.0)))])
+        self._a, self._b = np.ascontiguousarray(root[:, :size]), root[:, size].copy()
+        self._twice_a_t = np.ascontiguousarray(2 * self._a.T)
+        self.cost = float(size * size) / 4 + 10
+
+    def _residuals(self, theta: Array) -> Array:
+        return np.asarray(self._a @ theta.reshape(len(theta), -1) - self._b[:, None])
+
+    def value(self, theta: Array) -> Array:
+        residuals = self._residuals(theta)
+        return np.asarray(np.einsum("ib,ib->b", residuals, residuals)).reshape(theta.shape[1:])
+
+    def gradient(self, theta: Array) -> Array:
+        if theta.ndim == 1:
+            return self._twice_a_t.dot(self._a.dot(theta) - self._b)  # type: ignore[no-any-return]
+        return np.asarray(self._twice_a_t @ self._residuals(theta)).reshape(theta.shape)
+
+    def hessian(self, theta: Array) -> Array:
+        return np.broadcast_to(along(self._twice_a_t @ self._a, theta.ndim + 1), (len(theta), *theta.shape))
+
+    def sampled(self, most: int) -> Objective:
+        return self
+
+    def score(self, theta: Array) -> float:
+        with np.errstate(all="ignore"):
+            return self._explained(float(np.sum(np.square(self._triangle @ np.append(theta, -1.0)))) / self.rows)
+
+    @cached_property
+    def exact(self) -> Array:
+        """The minimum, by linear algebra. Where there are many, the shortest once columns have equal length."""
+        lengths = np.linalg.norm(self._a, axis=0)
+        lengths[lengths == 0] = 1
+        return np.asarray(np.linalg.lstsq(self._a / lengths, self._b, rcond=1e-12)[0] / lengths)

@@ -1,0 +1,206 @@
+"""What turns parameters and features into predictions.
+
+Scaling is a change of coordinates: the optimizer moves in scaled ones, and `to_user` gives the file's units back.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.formula import Formula
+from gdviz.problems.objective import along
+
+Forward = tuple[Array, Callable[[Array], Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Standard:
+    """The mean and standard deviation of each of some columns."""
+
+    mean: Array
+    spread: Array
+
+    @classmethod
+    def of(cls, columns: Sequence[Array] | Array, scale: bool) -> "Standard":
+        mean, spread = np.zeros(len(columns)), np.ones(len(columns))
+        for index, column in enumerate(columns if scale else ()):
+            mean[index] = column.mean()
+            offset = column - mean[index]
+            spread[index] = np.sqrt(np.einsum("i,i", offset, offset) / len(offset))
+            if spread[index] <= 1e-14 * abs(mean[index]):  # A constant column becomes all zeros.
+                mean[index], spread[index] = column[0], 1.0
+        return cls(mean, spread)
+
+    def apply(self, columns: Array) -> Array:
+        return np.asarray((columns - self.mean[:, None]) / self.spread[:, None])
+
+
+class Model(ABC):
+    """`theta` has shape (D, B), `inputs` (columns, rows), and predictions (B, rows)."""
+
+    names: tuple[str, ...]
+    weights: Array
+    """What turns each parameter into the weight that L2 penalises, in the file's units. 0 for an intercept."""
+    cost: float
+    smooth = total = True
+
+    @abstractmethod
+    def inputs(self, x: Array) -> Array:
+        """From features (rows, F), in the file's units."""
+
+    @abstractmethod
+    def forward(self, theta: Array, inputs: Array) -> Forward:
+        """The predictions, and a function from the loss's slope at each of them to its gradient (D, B)."""
+
+    def hessian(self, theta: Array, inputs: Array, slope: Array, curve: Array) -> Array:
+        """Shape (D, D, B), from the loss's slope and curvature at each prediction."""
+        raise NotImplementedError
+
+    def start(self, seed: int) -> Array | None:
+        return None
+
+    def to_user(self, theta: Array) -> Array:
+        return theta
+
+    def from_user(self, theta: Array) -> Array:
+        return theta
+
+
+class Linear(Model):
+    """An intercept, then a weight for each feature, then for each feature's square, and so on up to `degree`."""
+
+    def __init__(self, x: Array, features: Sequence[str], degree: int, scale: bool) -> None:
+        self.degree = degree
+        raised = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+        powers = ["", *(str(power).translate(raised) for power in range(2, degree + 1))]
+        self.names = (_("intercept"), *(name + power for power in powers for name in features))
+        self.standard = Standard.of(self._powers(x), scale)
+        self.weights = np.concatenate([[0.0], 1 / self.standard.spread])
+        self.cost = float(len(self.names))
+
+    def _powers(self, x: Array) -> Array:
+        return x.T if self.degree == 1 else np.cumprod([x.T] * self.degree, axis=0).reshape(-1, len(x))
+
+    def inputs(self, x: Array) -> Array:
+        return np.concatenate([np.ones((1, len(x))), self.standard.apply(self._powers(x))])
+
+    def forward(self, theta: Array, inputs: Array) -> Forward:
+        return theta.T @ inputs, lambda slope: inputs @ slope.T
+
+    def hessian(self, theta: Array, inputs: Array, slope: Array, curve: Array) -> Array:
+        return np.moveaxis((inputs * curve[:, None]) @ inputs.T, 0, -1)
+
+    def start(self, seed: int) -> Array:
+        return np.zeros(len(self.names))
+
+    def to_user(self, theta: Array) -> Array:
+        w = theta[1:] / along(self.standard.spread, theta.ndim)
+        return np.concatenate([theta[:1] - np.sum(w * along(self.standard.mean, theta.ndim), axis=0), w])
+
+    def from_user(self, theta: Array) -> Array:
+        b = theta[:1] + np.sum(theta[1:] * along(self.standard.mean, theta.ndim), axis=0)
+        return np.concatenate([b, theta[1:] * along(self.standard.spread, theta.ndim)])
+
+
+class Typed(Model):
+    """A formula of parameters and columns."""
+
+    def __init__(self, formula: Formula, x: Array) -> None:
+        self.formula, self.names, self.cost = formula, formula.parameters, float(formula.size)
+        self.smooth, self.total = formula.smooth, formula.total
+        probes = np.random.default_rng(0).uniform(0.5, 1.5, (len(self.names), 3, 1))
+        slopes = formula.gradient(probes, tuple(x[:100].T))
+        self.weights = 1.0 - (np.abs(slopes) == 1).all(axis=(1, 2))
+
+    def inputs(self, x: Array) -> Array:
+        return np.ascontiguousarray(x.T)
+
+    def forward(self, theta: Array, inputs: Array) -> Forward:
+        at = theta[..., None], tuple(inputs)
+        return self.formula.value(*at), lambda slope: np.sum(self.formula.gradient(*at) * slope, axis=-1)
+
+    def hessian(self, theta: Array, inputs: Array, slope: Array, curve: Array) -> Array:
+        at = theta[..., None], tuple(inputs)
+        jacobian = self.formula.gradient(*at)
+        return np.asarray(np.sum(jacobian * jacobian[:, None] * curve + self.formula.hessian(*at) * slope, axis=-1))
+
+
+class Network(Model):
+    """Layers of tanh units and one linear output. Each layer's weights come unit by unit, then its biases."""
+
+    def __init__(self, x: Array, y: Array | None, hidden: Sequence[int], scale: bool) -> None:
+        """`y` is a regression's target: scaling covers it too, so that the output starts at the right size."""
+        self.shapes = [(units, feeds) for feeds, units in pairwise([x.shape[1], *hidden, 1])]
+        self.standard = Standard.of(x.T, scale)
+        self.output = Standard.of([x[:, 0] if y is None else y], scale and y is not None)
+        self.names = tuple(
+            name
+            for layer, (units, feeds) in enumerate(self.shapes, 1)
+            for name in [
+                *(f"w{layer}[{unit + 1},{feed + 1}]" for unit in range(units) for feed in range(feeds)),
+                *(f"b{layer}[{unit + 1}]" for unit in range(units)),
+            ]
+        )
+        ones = self._join([(np.ones((1, *shape)), np.zeros((1, shape[0], 1))) for shape in self.shapes])
+        self.weights = (self.to_user(ones) * ones)[:, 0]
+        self.cost = 3.0 * len(self.names) + 10 * sum(hidden)
+
+    def _layers(self, theta: Array) -> list[Any]:
+        """Each layer's weights (B, units, feeds) and biases (B, units, 1)."""
+        flat, layers, at = theta.reshape(len(theta), -1).T, [], 0
+        for units, feeds in self.shapes:
+            biases = at + units * feeds
+            layers.append((flat[:, at:biases].reshape(-1, units, feeds), flat[:, biases : biases + units, None]))
+            at = biases + units
+        return layers
+
+    @staticmethod
+    def _join(layers: list[Any]) -> Array:
+        return np.concatenate([part.reshape(len(part), -1) for layer in layers for part in layer], axis=1).T
+
+    def inputs(self, x: Array) -> Array:
+        return self.standard.apply(x.T)
+
+    def forward(self, theta: Array, inputs: Array) -> Forward:
+        layers, fed = self._layers(theta), [inputs]
+        for w, b in layers[:-1]:
+            fed.append(np.tanh(w @ fed[-1] + b))
+
+        def backward(slope: Array) -> Array:
+            blame, gradients = slope[:, None] * self.output.spread, []
+            for (w, _b), below in zip(layers[::-1], fed[::-1], strict=True):
+                gradients.append((blame @ below.swapaxes(-1, -2), blame.sum(axis=-1)))
+                if below is not inputs:
+                    blame = (w.swapaxes(-1, -2) @ blame) * (1 - below * below)
+            return self._join(gradients[::-1])
+
+        w, b = layers[-1]
+        return (w @ fed[-1] + b)[:, 0] * self.output.spread + self.output.mean, backward
+
+    def start(self, seed: int) -> Array:
+        random = np.random.default_rng([seed, 3])
+        layers = [
+            (random.uniform(-1, 1, (1, units, feeds)) * np.sqrt(6 / (units + feeds)), np.zeros((1, units)))
+            for units, feeds in self.shapes
+        ]
+        layers[0] = layers[0][0], random.uniform(-0.5, 0.5, layers[0][1].shape)
+        return self._join(layers)[:, 0]
+
+    def to_user(self, theta: Array) -> Array:
+        (w, b), *middle, (last_w, last_b) = self._layers(theta)
+        w, out = w / self.standard.spread, self.output
+        first = w, b - (w @ self.standard.mean)[..., None]
+        return self._join([first, *middle, (last_w * out.spread, last_b * out.spread + out.mean)]).reshape(theta.shape)
+
+    def from_user(self, theta: Array) -> Array:
+        (w, b), *middle, (last_w, last_b) = self._layers(theta)
+        first, out = (w * self.standard.spread, b + (w @ self.standard.mean)[..., None]), self.output
+        return self._join([first, *middle, (last_w / out.spread, (last_b - out.mean) / out.spread)]).reshape(
+            theta.shape
+        )

@@ -1,0 +1,77 @@
+"""What an optimizer descends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from gdviz.core import Array
+
+Floats = tuple[float, ...]
+
+
+class Objective(ABC):
+    """A loss over D parameters. Every position has shape (D, *batch); one point is (D,).
+
+    Outside its domain, or past overflow, it gives NaN or infinity. Callers silence numpy's warnings.
+    """
+
+    names: tuple[str, ...]
+
+    rows = 0
+    """How many data rows the loss is made of. Mini-batches need more than 0."""
+
+    cost = 10.0
+    """Roughly the arithmetic operations in one gradient. It sizes blocks of steps and grids."""
+
+    smooth = True
+    """False where the gradient can jump, as with abs."""
+
+    total = True
+    """False where some positions lie outside the domain, as with log."""
+
+    scaled = False
+    """True where positions differ from the user's units."""
+
+    scalar_gradient: Callable[[Floats], Floats] | None = None
+    """The gradient on Python floats, equal to the last bit, where there is one. Small single runs are faster on it."""
+
+    @abstractmethod
+    def value(self, theta: Array) -> Array:
+        """Shape (*batch)."""
+
+    @abstractmethod
+    def gradient(self, theta: Array) -> Array:
+        """Shape (D, *batch)."""
+
+    def hessian(self, theta: Array) -> Array:
+        """Shape (D, D, *batch). Unless overridden, by central differences of the gradient."""
+        slopes = differences(self.gradient, theta)
+        return np.asarray((slopes + slopes.swapaxes(0, 1)) / 2)
+
+    def restricted(self, rows: Array) -> "Objective":
+        """The same loss over some of the data rows."""
+        return self
+
+    def sampled(self, most: int) -> "Objective":
+        """A stand-in over at most so many rows, for searches that only need the loss's rough shape."""
+        return self
+
+    def to_user(self, theta: Array) -> Array:
+        return theta
+
+    def from_user(self, theta: Array) -> Array:
+        return theta
+
+
+def differences(function: Callable[[Array], Array], theta: Array) -> Array:
+    """Central differences of `function` along each parameter, on a new axis just before the batch's."""
+    size = len(theta)
+    width = 6e-6 * np.maximum(np.abs(theta), 1e-2)
+    nudge = along(np.eye(size), theta.ndim + 1) * width
+    return np.asarray((function(theta[:, None] + nudge) - function(theta[:, None] - nudge)) / (2 * width))
+
+
+def along(array: Array, ndim: int) -> Array:
+    """`array` with trailing axes added, so that it broadcasts over a batch."""
+    return array.reshape(array.shape + (1,) * (ndim - array.ndim))
