@@ -1,0 +1,1 @@
+"""The one loop that moves a point, with its stop rules, verdicts, traces and batches."""

@@ -1,0 +1,123 @@
+"""The loop. It takes a block of steps without looking; `stopping` then finds where in the block a run ended."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.work import tick
+from gdviz.engine.chance import batch_rows, clipped, noise_at
+from gdviz.engine.plan import Plan
+from gdviz.optimizers import State
+from gdviz.optimizers.scalar import scalar_step
+from gdviz.problems.objective import Objective, along
+
+MOST_SCALAR_PARAMETERS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Cursor:
+    """A run, or a batch of runs, after `t` steps. `g` is the true gradient at `theta`."""
+
+    t: int
+    theta: Array
+    g: Array
+    state: State
+
+    def take(self, index: Any) -> "Cursor":
+        state = {key: value[..., index] if np.ndim(value) else value for key, value in self.state.items()}
+        return Cursor(self.t, self.theta[:, index], self.g[:, index], state)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """K steps. `theta` and `g` have shape (D, K + 1, *batch) and begin with the position that the block started at."""
+
+    theta: Array
+    g: Array
+    evaluations: list[Any]
+    """The cost of each step. Empty where each costs 1."""
+    end: Cursor
+
+
+def begin(f: Objective, plan: Plan, start: Array) -> Cursor:
+    return Cursor(0, start, f.gradient(start), plan.optimizer.init(start))
+
+
+def felt(f: Objective, plan: Plan, theta: Any, g: Any, t: int) -> tuple[Objective, Array]:
+    """The loss and gradient that the rule is given at step `t`: of its mini-batch, with noise, then clipped."""
+    if plan.batch_size is not None:
+        f = f.restricted(batch_rows(plan.seed, f.rows, plan.batch_size, plan.shuffle, t))
+        g = f.gradient(theta)
+    if isinstance(plan.noise, np.ndarray) or plan.noise:
+        g = g + plan.noise * along(noise_at(plan.seed, len(g), t), np.ndim(g))
+    return f, g if plan.clip is None else clipped(np.asarray(g), plan.clip)
+
+
+def block_size(f: Objective, plan: Plan, runs: int = 1) -> int:
+    """As many steps as take a few milliseconds. It never depends on a clock, so that runs repeat to the last bit."""
+    if runs == 1 and _scalar_form(f, plan) and not plan.random and plan.clip is None:
+        return int(np.clip(5e4 / (f.cost + 30), 8, 1024))
+    searches = plan.optimizer.default_lr is not None
+    return int(np.clip(2e6 / (runs * (f.cost + 30 * len(f.names))), 1, 16 if searches else 128))
+
+
+def move(f: Objective, plan: Plan, at: Cursor, count: int) -> Block:
+    """Take `count` steps. The caller silences numpy's warnings."""
+    tick()
+    factors = plan.factors(at.t, count)
+    rates = factors[:, None] * plan.lr if np.ndim(plan.lr) else (factors * plan.lr).tolist()
+    feel = partial(felt, f, plan) if plan.random or plan.clip is not None else None
+    if at.theta.ndim == 1 and (advance := _scalar_form(f, plan)):
+        try:
+            return _move_scalars(f, advance, feel, at, rates)
+        except (ArithmeticError, ValueError):
+            pass  # Floats raise where numpy gives NaN or infinity, which is the answer wanted.
+    step, costs = plan.optimizer.step, []
+
+    def advance_arrays(theta: Array, g: Array, lr: Any, t: int, state: State, f: Objective) -> tuple[Array, State]:
+        state = step(theta, g, lr, t, state, f)
+        if "evaluations" in state:
+            costs.append(state["evaluations"])
+        return theta + state["step"], state
+
+    thetas, gs, state = _loop(f, advance_arrays, f.gradient, feel, at.t, at.theta, at.g, at.state, rates)
+    end = Cursor(at.t + count, thetas[-1], gs[-1], {key: state[key] for key in at.state})
+    return Block(np.array(thetas).swapaxes(0, 1), np.array(gs).swapaxes(0, 1), costs, end)
+
+
+def _loop(
+    f: Objective, advance: Any, gradient: Any, feel: Any, t: int, theta: Any, g: Any, state: Any, rates: Any
+) -> tuple[list[Any], list[Any], Any]:
+    thetas, gs = [theta], [g]
+    for lr in rates:
+        t += 1
+        if feel:
+            f, g = feel(theta, g, t)
+        theta, state = advance(theta, g, lr, t, state, f)
+        g = gradient(theta)
+        thetas.append(theta)
+        gs.append(g)
+    return thetas, gs, state
+
+
+def _scalar_form(f: Objective, plan: Plan) -> Callable[..., Any] | None:
+    small = len(f.names) <= MOST_SCALAR_PARAMETERS and f.scalar_gradient is not None
+    return scalar_step(plan.optimizer, len(f.names)) if small else None
+
+
+def _move_scalars(f: Objective, advance: Any, feel: Any, at: Cursor, rates: Any) -> Block:
+    def feel_scalars(theta: Any, g: Any, t: int) -> tuple[Objective, list[float]]:
+        return f, feel(theta, np.array(g), t)[1].tolist()
+
+    size = len(at.theta)
+    state = [value for array in at.state.values() for value in array.tolist()]
+    start = at.t, at.theta.tolist(), at.g.tolist(), state
+    thetas, gs, state = _loop(f, advance, f.scalar_gradient, feel and feel_scalars, *start, rates)
+    theta, g = (np.fromiter(chain.from_iterable(rows), float).reshape(-1, size) for rows in (thetas, gs))
+    memory = dict(zip(at.state, np.array(state).reshape(-1, size), strict=True))
+    return Block(theta.T, g.T, [], Cursor(at.t + len(rates), theta[-1].copy(), g[-1].copy(), memory))

@@ -1,0 +1,109 @@
+"""Where in a block of steps each run ends. The answer does not depend on how the steps were cut into blocks."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.engine.plan import Plan
+from gdviz.problems.curvature import conjugate_axes, solve
+from gdviz.problems.objective import Objective
+
+
+class Ending(IntEnum):
+    GOING = 0
+    RULE = 1
+    LIMIT = 2
+    OVERFLOW = 3
+    DOMAIN = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    """What the stop rules remember of B runs: the start (D, B), the steepest gradient, and whether it last moved."""
+
+    start: Array
+    steepest: Array
+    still: Array
+
+    @classmethod
+    def at(cls, start: Array) -> "Past":
+        return cls(start, np.zeros(start.shape[1]), np.zeros(start.shape[1], bool))
+
+    def take(self, index: Any) -> "Past":
+        return Past(self.start[:, index], self.steepest[index], self.still[index])
+
+
+def size(vectors: Array) -> Array:
+    """The largest component: a length that cannot overflow."""
+    return np.asarray(np.abs(vectors).max(axis=0))
+
+
+def find_end(f: Objective, plan: Plan, past: Past, theta: Array, g: Array, loss: Array) -> tuple[Array, Array, Past]:
+    """Each run's last row in a block, how it ends there, and the past for the next block.
+
+    `theta` and `g` have shape (D, K + 1, B), and `loss` (K + 1, B).
+    """
+    count, runs = len(loss) - 1, np.arange(loss.shape[1])
+    broken = ~(np.isfinite(loss[1:]) & np.isfinite(theta[:, 1:]).all(axis=0))
+    fires = np.zeros_like(broken)
+    if plan.stop == "loss-change":
+        fires = np.abs(np.diff(loss, axis=0)) < plan.tol
+    elif plan.stop == "gradient":
+        fires, past = _arrived(f, plan, past, theta, g)
+    event = broken | fires
+    first = event.argmax(axis=0)
+    ended, broke = event[first, runs], broken[first, runs]
+    row = np.where(ended, first + ~broke, count)
+    ending = np.where(ended, Ending.RULE, Ending.GOING)
+    if broke.any():
+        at, which = first[broke], runs[broke]
+        ending[broke] = _how_broken(
+            f, theta[:, at, which], loss[at, which], theta[:, at + 1, which], loss[at + 1, which]
+        )
+    return row, ending, past
+
+
+def _arrived(f: Objective, plan: Plan, past: Past, theta: Array, g: Array) -> tuple[Array, Past]:
+    """The gradient rule: the slope has fallen to `tol` of its steepest, and so has the way left. Or nothing moves."""
+    slope = size(g)
+    steepest = np.fmax(np.fmax.accumulate(slope, axis=0), past.steepest)
+    stride = size(np.diff(theta, axis=1))
+    still = np.concatenate([past.still[None], (stride == 0) & (not plan.random)])
+    fires = slope[1:] <= plan.tol * steepest[1:]
+    if fires.any():
+        way = size(theta[:, 1:] - past.start[:, None])
+        near = 10 * plan.tol * way
+        # The slope over the curvature along the last step estimates the way left.
+        fires &= (slope[1:] == 0) | (slope[1:] / size(np.diff(g, axis=1)) * stride <= near)
+        if plan.optimizer.coasts or plan.random:
+            fires &= stride <= near
+        if plan.random:
+            fires &= way > 0
+        if f.cost * len(theta) < 1e6:
+            _confirm(f, fires, theta[:, 1:], g[:, 1:], np.maximum(near, 1e-5 * way))
+    return fires | (still[1:] & still[:-1]), Past(past.start, steepest[-1], still[-1])
+
+
+def _confirm(f: Objective, fires: Array, theta: Array, g: Array, near: Array) -> None:
+    """Take back stops from which Newton's step is long: a slow direction is unfinished. Nearly always none is."""
+
+    def check(rows: Array, runs: Array) -> Array:
+        if len(rows):
+            left = size(solve(*conjugate_axes(f.hessian(theta[:, rows, runs])), g[:, rows, runs]))
+            fires[rows, runs] = left <= near[rows, runs]
+        return np.asarray(fires[rows, runs])
+
+    runs = np.flatnonzero(fires.any(axis=0))
+    doubtful = runs[~check(fires[:, runs].argmax(axis=0), runs)]
+    rows, index = np.nonzero(fires[:, doubtful])
+    check(rows, doubtful[index])
+
+
+def _how_broken(f: Objective, theta: Array, loss: Array, next_theta: Array, next_loss: Array) -> Array:
+    landed = np.isfinite(next_theta).all(axis=0)
+    huge = (size(theta) > 1e100) | (np.abs(loss) > 1e200) | (landed & (size(next_theta) > 1e100))
+    overflow = huge | (landed & (next_loss == np.inf)) | (f.total & ~np.isnan(next_theta).any(axis=0))
+    return np.where(overflow, Ending.OVERFLOW, Ending.DOMAIN)

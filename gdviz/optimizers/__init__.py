@@ -1,0 +1,55 @@
+"""Update rules, and the one table of their names."""
+
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import _
+from gdviz.optimizers import adam, adaptive, plain, searching
+from gdviz.optimizers.base import Optimizer, State
+
+__all__ = ["BUILT_IN", "OPTIMIZERS", "Optimizer", "State", "optimizer_class", "register", "title_of"]
+
+OPTIMIZERS: dict[str, type[Optimizer]] = {
+    "gd": plain.GradientDescent,
+    "momentum": plain.Momentum,
+    "nesterov": plain.Nesterov,
+    "adagrad": adaptive.Adagrad,
+    "rmsprop": adaptive.RMSProp,
+    "adadelta": adaptive.Adadelta,
+    "adam": adam.Adam,
+    "adamw": adam.AdamW,
+    "amsgrad": adam.AMSGrad,
+    "adamax": adam.Adamax,
+    "nadam": adam.NAdam,
+    "radam": adam.RAdam,
+    "lion": plain.Lion,
+    "qhm": plain.QHM,
+    "qhadam": adam.QHAdam,
+    "linesearch": searching.LineSearch,
+    "cg": searching.ConjugateGradient,
+    "bfgs": searching.BFGS,
+    "newton": searching.Newton,
+}
+
+BUILT_IN = tuple(OPTIMIZERS)
+
+
+def optimizer_class(name: str) -> type[Optimizer]:
+    if name not in OPTIMIZERS:
+        raise unknown(_("optimizer"), name, OPTIMIZERS, "optimizer")
+    return OPTIMIZERS[name]
+
+
+def title_of(name: str) -> str:
+    rule = optimizer_class(name)
+    return _(vars(rule).get("title", "")) or rule.__name__
+
+
+def register(rule: type[Optimizer]) -> str:
+    """Add a user's rule to the table under its class's name in lower case, and return that name."""
+    for name, known in OPTIMIZERS.items():
+        if known is rule:
+            return name
+    name = rule.__name__.lower()
+    if name in BUILT_IN:
+        raise InputError(_("“{name}” is a built-in optimizer. Give your class another name.").format(name=name))
+    OPTIMIZERS[name] = rule
+    return name

@@ -1,0 +1,45 @@
+"""What an update rule is."""
+
+from typing import Any, ClassVar
+
+from gdviz.core import Array
+from gdviz.core.settings import Configurable
+from gdviz.problems.objective import Objective
+
+State = dict[str, Any]
+
+
+class Optimizer(Configurable):
+    """An update rule: annotated class attributes are its settings, and `step` is its equation.
+
+    Positions have shape (D, *batch), and in a batch the settings and the rate may be arrays. So that one rule serves a
+    single run and a batch alike, it reduces only over axis 0, branches with `np.where`, changes no array in place and
+    draws no random numbers.
+    """
+
+    title: ClassVar[str] = ""
+    """The name that people know it by."""
+
+    summary: ClassVar[str] = ""
+
+    default_lr: ClassVar[float | None] = None
+    """The rate that suits every problem, where there is one. Otherwise one is found by trial."""
+
+    coasts: ClassVar[bool] = True
+    """Whether it can keep moving where the gradient is zero."""
+
+    def init(self, theta: Array) -> State:
+        """What the rule remembers between steps, by name. Each array ends in the batch's axes."""
+        return {}
+
+    def step(self, theta: Array, g: Array, lr: Any, t: int, state: State, f: Objective) -> State:
+        """Step number `t`, counted from 1, at `theta` with gradient `g`.
+
+        Returns every key of `init` with its new value, `"step"` (what to add to `theta`), and any other terms worth
+        showing, in the order they are worked out. `"evaluations"` is the step's cost, where it is not 1.
+        """
+        raise NotImplementedError
+
+    def stability(self) -> Any:
+        """The largest rate x curvature at which the rule is stable on a quadratic, or None where there is none."""
+        return None

@@ -1,0 +1,89 @@
+"""A rule's step as straight-line code on Python floats.
+
+On two or three parameters numpy spends nearly all its time on overhead. The same IEEE operations on floats give the
+same bits several times sooner. The code is made from the traced rule, out of the templates below and nothing else.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from gdviz.optimizers.base import Optimizer
+from gdviz.optimizers.tracing import Tape, Traced
+
+_CODE = {
+    "add": "{} + {}",
+    "subtract": "{} - {}",
+    "multiply": "{} * {}",
+    "divide": "{} / {}",
+    "negative": "-{}",
+    "power": "{} ** {}",
+    "sqrt": "sqrt({})",
+    "absolute": "abs({})",
+    "sign": "({0} > 0) - ({0} < 0) + 0.0 * {0}",
+    "maximum": "{0} if {0} > {1} else {1}",
+    "greater": "{} > {}",
+    "where": "{1} if {0} else {2}",
+}
+
+
+class _NotElementwise(Exception):
+    pass
+
+
+@lru_cache(maxsize=64)
+def scalar_step(optimizer: Optimizer, size: int) -> Callable[..., Any] | None:
+    """`(theta, g, lr, t, state, f) -> (theta, state)` on tuples, with the state's arrays joined end to end.
+
+    None if the rule does more than elementwise arithmetic.
+    """
+    tape, ones = Tape(), np.ones(size)
+    memory = optimizer.init(ones)
+    if any(np.shape(value) != (size,) for value in memory.values()):
+        return None
+    state = {key: tape.input(f"s{i}", value) for i, (key, value) in enumerate(memory.items())}
+    theta, g, lr, t = tape.input("p", ones), tape.input("g", ones), tape.input("lr", 1.0), tape.input("t", 1)
+    try:
+        with np.errstate(all="ignore"):
+            terms = optimizer.step(theta, g, lr, t, state, tape.objective(None))
+        if tape.escapes or "evaluations" in terms:
+            return None
+        source = _write(theta + terms["step"], [terms[key] for key in memory], size)
+    except Exception:  # The rule then runs on arrays, where any fault of its own shows with its real inputs.
+        return None
+    space: dict[str, Any] = {"sqrt": math.sqrt}
+    exec(source, space)
+    return space["advance"]  # type: ignore[no-any-return]
+
+
+def _write(theta: Any, state: list[Any], size: int) -> str:
+    lines: dict[str, str] = {}
+
+    def name(node: Any, axis: int) -> str:
+        if not isinstance(node, Traced):
+            if np.ndim(node) or not math.isfinite(node):
+                raise _NotElementwise
+            return f"({float(node)!r})"
+        if node.op == "input":
+            return str(node.args[0]) + (f"_{axis}" if np.ndim(node.value) else "")
+        if node.op == "power" and np.ndim(node.value):  # numpy's powers of arrays round differently, save these two.
+            op, args = {2: ("multiply", node.args[:1] * 2), 0.5: ("sqrt", node.args[:1])}[node.args[1]]
+        else:
+            op, args = node.op, node.args
+        code = _CODE[op].format(*(name(arg, axis) for arg in args))
+        return lines.setdefault(code, f"v{len(lines)}")
+
+    def joined(nodes: list[Any]) -> str:
+        return "(" + "".join(f"{name(node, axis)}, " for node in nodes for axis in range(size)) + ")"
+
+    def unpack(*prefixes: str) -> str:
+        return "(" + "".join(f"{prefix}_{axis}, " for prefix in prefixes for axis in range(size)) + ")"
+
+    result = f"return {joined([theta])}, {joined(state)}"
+    slots = unpack(*(f"s{i}" for i in range(len(state))))
+    head = [f"{unpack('p')} = theta", f"{unpack('g')} = g", f"{slots} = state"]
+    body = [*head, *(f"{variable} = {code}" for code, variable in lines.items()), result]
+    return "def advance(theta, g, lr, t, state, f):\n" + "".join(f"    {line}\n" for line in body)

@@ -1,0 +1,141 @@
+"""Rules that look at the loss or its curvature before they step."""
+
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.i18n import N_
+from gdviz.core.settings import setting
+from gdviz.optimizers.base import Optimizer, State
+from gdviz.problems.curvature import conjugate_axes, solve
+from gdviz.problems.objective import Objective
+
+
+def dot(a: Array, b: Array) -> Any:
+    return np.sum(a * b, axis=0)
+
+
+def wolfe(f: Objective, theta: Array, g: Array, d: Array, alpha: Any, flatter: float) -> tuple[Array, Array]:
+    """A multiple of `d` that lowers the loss and cuts the slope to `flatter` of itself, and the points tried."""
+    theta, d = np.asarray(theta), np.asarray(d)
+    loss, slope = f.value(theta), dot(np.asarray(g), d)
+    done = ~(slope < 0)
+    alpha, tried = np.where(done, 0.0, np.asarray(alpha)), np.zeros(np.shape(slope))
+    low, high, low_slope, high_slope = tried, tried + np.inf, slope, slope
+    for _attempt in range(60):
+        if done.all():
+            break
+        tried = tried + ~done
+        there = theta + alpha * d
+        new_slope = dot(f.gradient(there), d)
+        lower = f.value(there) <= loss + 1e-4 * alpha * slope + 1e-15 * np.abs(loss)
+        done = done | (lower & (np.abs(new_slope) <= -flatter * slope))
+        short = lower & (new_slope < 0)
+        low, low_slope = np.where(short, alpha, low), np.where(short, new_slope, low_slope)
+        high, high_slope = np.where(short, high, alpha), np.where(short, high_slope, new_slope)
+        share = np.where(high_slope > 0, np.clip(low_slope / (low_slope - high_slope), 0.1, 0.9), 0.3)
+        alpha = np.where(done, alpha, np.where(np.isinf(high), 4 * alpha, low + share * (high - low)))
+    return np.where(done, alpha, low), np.maximum(tried, 1)
+
+
+class LineSearch(Optimizer):
+    """θ ← θ − α g, where α is the first of η, η/2, η/4, … with J(θ − α g) < J(θ) − c α |g|².
+
+    Armijo (1966), Minimization of functions having Lipschitz continuous first partial derivatives.
+    """
+
+    title = N_("Line search")
+    summary = N_("Tries a long step downhill, and halves it until the loss really falls.")
+    coasts = False
+
+    c: float = setting(0.25, N_("The share of the promised fall in loss that a step must deliver."), 0, 1, ends="()")
+
+    def step(self, theta: Array, g: Array, lr: Any, t: int, state: State, f: Objective) -> State:
+        loss, promise = f.value(theta), self.c * dot(g, g)
+        tried = np.zeros(np.shape(loss))
+        alpha, done = lr + tried, tried > 0
+        for _attempt in range(200):
+            tried = tried + ~done
+            there = theta - alpha * g
+            done = done | (f.value(there) < loss - alpha * promise) | np.all(there == theta, axis=0)
+            if np.all(done):
+                break
+            alpha = np.where(done, alpha, alpha / 2)
+        alpha = np.asarray(np.where(done, alpha, 0.0))
+        return {"alpha": alpha, "step": -alpha * g, "evaluations": tried}
+
+
+class ConjugateGradient(Optimizer):
+    """d ← γ d − g with γ = max(0, g·(g − g₋) / g₋·g₋);  θ ← θ + α d, with α from a strong Wolfe search.
+
+    Polak and Ribière (1969), Note sur la convergence de méthodes de directions conjuguées. η scales the first trial.
+    """
+
+    title = N_("Conjugate gradient")
+    summary = N_("Picks each direction so that it does not undo the last one, then searches along it.")
+    default_lr = 1.0
+    coasts = False
+
+    def init(self, theta: Array) -> State:
+        return {"d": np.zeros_like(theta), "last_g": np.zeros_like(theta), "last_fall": np.zeros(theta.shape[1:])}
+
+    def step(self, theta: Array, g: Array, lr: Any, t: int, state: State, f: Objective) -> State:
+        last = state["last_g"]
+        gamma = dot(g, g - last) / dot(last, last)
+        downhill = dot(g, gamma * state["d"] - g) < 0
+        gamma = np.asarray(np.where((gamma > 0) & downhill & (state["last_fall"] < 0), gamma, 0.0))
+        d = gamma * state["d"] - g
+        guess = np.where(state["last_fall"] < 0, state["last_fall"] / dot(g, d), 1 / np.sqrt(dot(d, d)))
+        alpha, tried = wolfe(f, theta, g, d, lr * guess, 0.1)
+        memory = {"last_g": g, "last_fall": alpha * dot(g, d), "evaluations": tried}
+        return {"gamma": gamma, "d": d, "alpha": alpha, "step": alpha * d, **memory}
+
+
+class BFGS(Optimizer):
+    """B ← (I − s yᵀ / s·y) B (I − y sᵀ / s·y) + s sᵀ / s·y;  θ ← θ − α B g, with α from a strong Wolfe search.
+
+    Here s and y are the last changes of θ and g, and B estimates the inverse Hessian. Broyden, Fletcher, Goldfarb and
+    Shanno (1970), as in Nocedal and Wright, Numerical Optimization, algorithm 6.1. η is the first trial.
+    """
+
+    title = N_("BFGS")
+    summary = N_("Learns the curvature from its own steps, and comes close to Newton's speed.")
+    default_lr = 1.0
+    coasts = False
+
+    def init(self, theta: Array) -> State:
+        inverse = np.zeros((len(theta), *theta.shape))
+        return {"last_inverse": inverse, "last_step": np.zeros_like(theta), "last_g": np.zeros_like(theta)}
+
+    def step(self, theta: Array, g: Array, lr: Any, t: int, state: State, f: Objective) -> State:
+        g, s, inverse = np.asarray(g), np.asarray(state["last_step"]), np.asarray(state["last_inverse"])
+        y = g - np.asarray(state["last_g"])
+        eye = np.eye(len(g)).reshape(len(g), len(g), *[1] * (g.ndim - 1))
+        sy = dot(s, y)
+        inverse = np.where(inverse[0, 0] > 0, inverse, eye * (sy / dot(y, y)))
+        by = dot(inverse, y[:, None])
+        inverse = inverse + ((1 + dot(y, by) / sy) * (s * s[:, None]) - (s * by[:, None] + by * s[:, None])) / sy
+        d = -dot(inverse, g[:, None])
+        trusted = (sy > 0) & (dot(g, d) < 0) & np.isfinite(d).all(axis=0)
+        d = np.where(trusted, d, -g / np.maximum(np.hypot.reduce(np.abs(g), axis=0), 1e-300))
+        alpha, tried = wolfe(f, theta, g, d, lr, 0.9)
+        step = alpha * d
+        memory = {"last_inverse": np.where(trusted, inverse, 0.0), "last_step": step, "last_g": g}
+        return {"bent": d, "alpha": alpha, "step": step, "evaluations": tried, **memory}
+
+
+class Newton(Optimizer):
+    """θ ← θ − η H⁻¹ g. Where H is singular, it does not move along the directions with no curvature.
+
+    Newton's method, pure: Nocedal and Wright, Numerical Optimization, section 3.3. A Hessian counts as D evaluations.
+    """
+
+    title = N_("Newton")
+    summary = N_("Jumps to the flat point of the local quadratic, even if that is a saddle or a maximum.")
+    default_lr = 1.0
+    coasts = False
+
+    def step(self, theta: Array, g: Array, lr: Any, t: int, state: State, f: Objective) -> State:
+        newton = solve(*conjugate_axes(f.hessian(theta)), np.asarray(g))
+        return {"newton": newton, "step": -lr * newton, "evaluations": 1 + len(theta)}
