@@ -1,0 +1,6 @@
+"""`python -m gdviz`."""
+
+from gdviz.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""The table of commands. Only the one that is asked for is imported."""
+
+import sys
+from importlib import import_module
+
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import LANGUAGES, N_, _
+
+# command: module, function, help
+COMMANDS = {
+    "open": ("opening", "open_window", N_("Open the window on a set-up.")),
+    "run": ("running", "run", N_("Run without a window, and print the results and findings.")),
+    "sweep": ("mapping", "sweep", N_("Show the outcome for each value of one or two settings.")),
+    "basins": ("mapping", "basins", N_("Show where each start on a grid ends.")),
+    "tune": ("mapping", "tune", N_("Find each optimizer's best rate under one shared budget.")),
+    "check": ("checking", "check", N_("Find the mistake in your own descent or gradient.")),
+    "export": ("exporting", "export", N_("Write a figure, a video, a CSV file or a script.")),
+    "list": ("listing", "list_all", N_("List the lessons, functions, optimizers and schedules.")),
+}
+
+
+def dispatch(words: list[str], language: str | None) -> int:
+    try:
+        if language is not None and language not in LANGUAGES:
+            raise unknown("--lang", language, LANGUAGES)
+        if not words:
+            from gdviz.ui.application import launch
+
+            return launch(language=language)
+        return _typer(words, language)
+    except InputError as error:
+        print(f"gdviz: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _typer(words: list[str], language: str | None) -> int:
+    import typer
+
+    from gdviz.cli.setup import with_setup
+
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"obj": language})
+    about = _("Watch gradient descent. With no command, the window opens. --lang en or --lang zh picks the language.")
+    app.callback(help=about)(lambda: None)
+    for name, (module, function, help) in COMMANDS.items():
+        if name == words[0]:
+            command = getattr(import_module(f"gdviz.cli.{module}"), function)
+            app.command(name, help=_(help))(command if name == "list" else with_setup(command))
+        else:
+            app.command(name, help=_(help))(lambda: None)
+    app(words, prog_name="gdviz")
+    return 0

@@ -1,0 +1,1 @@
+"""Experiments, their files, and the studies made of them: races, diagnosis, sweeps, basins and tuning."""

@@ -1,0 +1,258 @@
+"""The options that the command line and the Python API share, and the experiment that they describe."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import _
+from gdviz.core.settings import Setting, checked, numbers, split_spec
+from gdviz.optimizers import Optimizer, register
+from gdviz.problems.catalogue import function_named
+from gdviz.problems.fitting import model_kind, typed_model
+from gdviz.problems.typed import PythonFunction
+from gdviz.study import storage
+from gdviz.study.experiment import (
+    BATCH_SIZE,
+    CLIP,
+    L2,
+    LR,
+    MAX_STEPS,
+    NOISE,
+    SEED,
+    TOL,
+    Document,
+    Experiment,
+    Problem,
+    Racer,
+)
+from gdviz.tables import Reading, Table, choose_columns
+
+Number = float | str | None
+RacerLike = str | Racer | Optimizer | type[Optimizer]
+
+
+@dataclass(frozen=True)
+class Options:
+    """None means not given. Numbers and lists may be text, as typed."""
+
+    path: str | PathLike[str] | None = None
+    lesson: str | None = None
+    scene: Number = None
+    function: Any = None
+    """A name from the catalogue, or in Python a function of one array."""
+    gradient: Any = None
+    parameters: Sequence[str] | None = None
+    formula: str | None = None
+    data: Any = None
+    """A table's path, or in Python a mapping of columns, a data frame, an array or a pair (X, y)."""
+    start: str | float | Sequence[float] | None = None
+    optimizers: Sequence[RacerLike] | None = None
+    lr: Number = None
+    schedule: str | None = None
+    clip: Number = None
+    noise: Number = None
+    seed: Number = None
+    max_steps: Number = None
+    stop: str | None = None
+    tol: Number = None
+    range: str | Sequence[float] | None = None
+    target: str | int | None = None
+    features: str | Sequence[str | int] | None = None
+    model: str | None = None
+    loss: str | None = None
+    l2: Number = None
+    scale: str | None = None
+    batch_size: Number = None
+    shuffle: bool | None = None
+    sheet: str | None = None
+    header_row: Number = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def experiment(self) -> Experiment:
+        document, index = self.document()
+        return document.scenes[index]
+
+    def document(self) -> tuple[Document, int]:
+        """The whole file or lesson, and the index of the scene that the options picked and changed."""
+        document = self._source()
+        index = int(Setting("scene", 1, "", 1, len(document.scenes), whole=True).check(self.scene or 1)) - 1
+        scene = document.scenes[index]
+        racers = self._racers(scene.racers)
+        changes: dict[str, Any] = {"racers": racers, **self._given(MAX_STEPS, TOL, SEED, BATCH_SIZE)}
+        changes["problem"] = problem = self._problem(scene.problem, racers)
+        if self.stop is not None:
+            changes["stop"] = _one_of("stop", self.stop, ("gradient", "loss-change", "none"))
+        if self.shuffle is not None:
+            changes["shuffle"] = self.shuffle
+        if problem != scene.problem:
+            scene = with_problem(scene, problem)
+        if self.start is not None:
+            changes["start"] = _numbers(self.start, "start")
+        if self.range is not None:
+            scene = scene.with_view(range=_numbers(self.range, "range"))
+        scene = scene.but(**changes | {"problem": scene.problem})
+        scene.check()
+        return document.but(scenes=(*document.scenes[:index], scene, *document.scenes[index + 1 :])), index
+
+    def arguments(self) -> list[str]:
+        """The same as words for a command."""
+        words = []
+        for field in fields(self):
+            value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
+            if value is None:
+                continue
+            if field.name == "path":
+                words.append(str(value))
+            elif field.name == "shuffle":
+                words.append("--shuffle" if value else "--no-shuffle")
+            elif field.name == "optimizers":
+                words += [word for spec in value for word in ("--optimizer", str(spec))]
+            else:
+                text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+                words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+        return words
+
+    @property
+    def stored(self) -> Path | None:
+        """The experiment file, if the problem comes from one."""
+        return Path(self.path) if self.path is not None and Path(self.path).suffix.lower() == ".toml" else None
+
+    def _given(self, *settings: Setting) -> dict[str, Any]:
+        return {each.name: each.check(value) for each in settings if (value := getattr(self, each.name)) is not None}
+
+    def _source(self) -> Document:
+        if sum(each is not None for each in (self.path, self.lesson, self.function, self.formula, self.data)) != 1:
+            raise InputError(_("Give exactly one problem: a file, --lesson, --function, --formula or --data."))
+        if self.stored:
+            return storage.load(self.stored)
+        if self.lesson is not None:
+            return storage.lesson(self.lesson)
+        if self.formula is not None:
+            problem = Problem(formula=self.formula or " ")
+        elif callable(self.function):
+            if self.start is None:
+                raise InputError(_("Your own function needs a start."), "start")
+            count = len(_numbers(self.start, "start"))
+            names = self.parameters or (["x", "y"][:count] if count < 3 else [f"x{i + 1}" for i in range(count)])
+            problem = Problem(python=PythonFunction(self.function, self.gradient, names))
+        elif self.function is not None:
+            name, constants = split_spec(self.function)
+            problem = Problem(function=name, constants=checked(function_named(name).settings(), constants))
+        else:
+            problem = Problem(data=self._table(self.path if self.data is None else self.data))
+        return Document((Experiment(problem=problem),))
+
+    def _table(self, data: Any) -> Table:
+        if isinstance(data, str | PathLike):
+            from gdviz.tables import read_table
+
+            header = self._given(Setting("header_row", 0, low=0, whole=True)).get("header_row")
+            return read_table(Path(data), Reading(self.sheet, header, self.separator, self.decimal, self.encoding))
+        if isinstance(data, tuple) and len(data) == 2:
+            x, y = data
+            if hasattr(x, "columns"):
+                return Table.of("data", {**{name: x[name] for name in x.columns}, getattr(y, "name", None) or "y": y})
+            import numpy as np
+
+            columns = np.asarray(x).reshape(len(x), -1).T
+            names = ["x"] if len(columns) == 1 else [f"x{i + 1}" for i in range(len(columns))]
+            return Table.of("data", {**dict(zip(names, columns, strict=True)), "y": np.ravel(y)})
+        return data if isinstance(data, Table) else Table.of("data", data)
+
+    def _racers(self, stored: tuple[Racer, ...]) -> tuple[Racer, ...]:
+        shared = self._given(LR, CLIP, NOISE) | ({} if self.schedule is None else {"schedule": self.schedule})
+        if self.max_steps is not None:
+            shared["max_steps"] = None
+        if not self.optimizers:
+            return tuple(racer.but(**shared) for racer in stored)
+        racers = []
+        for spec in [self.optimizers] if isinstance(self.optimizers, str) else self.optimizers:
+            own = _racer(spec)
+            alike = [racer for racer in stored if racer.optimizer == own.optimizer]
+            kept = {
+                key: getattr(stored[0], key)
+                for key in ("schedule", "clip", "noise")
+                if len({getattr(racer, key) for racer in stored}) == 1
+            }
+            kept["lr"] = alike[0].lr if len(alike) == 1 else None
+            said = {
+                key: value for key in own.__struct_fields__ if (value := getattr(own, key)) != getattr(Racer(), key)
+            }
+            racers.append(Racer(**kept | shared | said))
+        return tuple(racers)
+
+    def _problem(self, problem: Problem, racers: tuple[Racer, ...]) -> Problem:
+        given = {key: getattr(self, key) for key in ("target", "features", "model", "loss", "l2", "scale", "sheet")}
+        given = {key: value for key, value in given.items() if value is not None}
+        if problem.data is None:
+            if given and given != {"scale": "none"}:
+                raise InputError(_("--{option} needs data.").format(option=next(iter(given))))
+            return problem
+        fresh = not problem.target
+        problem = problem.but(model=self.model or problem.model, loss=self.loss or problem.loss, **self._given(L2))
+        if self.scale is not None:
+            problem = problem.but(scale=_one_of("scale", self.scale, ("standard", "none")))
+        elif fresh and any(racer.lr is not None for racer in racers):
+            problem = problem.but(scale="none")
+        if self.scale == "standard" and model_kind(problem.model)[0] == "formula":
+            raise InputError(_("A formula model is not scaled. Leave out --scale standard."), "scale")
+        features = self.features.replace("，", ",").split(",") if isinstance(self.features, str) else self.features
+        target = (problem.target or None) if self.target is None else str(self.target)
+        if features is not None:
+            return with_columns(problem, target, [str(name).strip() for name in features if str(name).strip()])
+        return with_columns(problem, target, problem.features if target == problem.target else None)
+
+
+def with_columns(problem: Problem, target: str | None, features: Sequence[str] | None) -> Problem:
+    """With the columns' exact names written in. None picks the default."""
+    assert problem.data is not None
+    kind = model_kind(problem.model)[0]
+    if kind == "formula":
+        target = choose_columns(problem.data, target, ())[0]
+        return problem.but(
+            target=target, features=typed_model(problem.model, problem.data, target).columns, scale="none"
+        )
+    target, features = choose_columns(problem.data, target, features, kind in ("logistic", "mlp"))
+    return problem.but(target=target, features=features)
+
+
+def with_problem(experiment: Experiment, problem: Problem) -> Experiment:
+    """With a changed problem, less what only suited the old one's parameters or coordinates."""
+    old = experiment.problem
+    if (problem.model, problem.target, problem.features) != (old.model, old.target, old.features):
+        return experiment.but(problem=problem.but(truth=None), start=None, paths=()).with_view(range=None, axes=None)
+    return experiment.but(problem=problem).with_view(**({"range": None} if problem.scale != old.scale else {}))
+
+
+def catalogue_race(name: str) -> Experiment:
+    """A function of the catalogue, with the race that it comes with."""
+    function = function_named(name)
+    racers = tuple(map(Racer.parse, function.race))
+    return Experiment(problem=Problem(function=name), racers=racers, max_steps=function.max_steps)
+
+
+def _racer(spec: RacerLike) -> Racer:
+    if isinstance(spec, Racer):
+        return spec
+    if isinstance(spec, str):
+        return Racer.parse(spec)
+    if isinstance(spec, Optimizer):
+        return Racer(register(type(spec)), settings=spec.values())
+    return Racer(register(spec))
+
+
+def _numbers(given: Any, name: str) -> tuple[float, ...]:
+    if not isinstance(given, str):
+        given = ",".join(str(float(value)) for value in given) if hasattr(given, "__len__") else str(given)
+    return numbers(given, name)
+
+
+def _one_of(option: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise unknown(f"--{option}", value, choices, option)
+    return value

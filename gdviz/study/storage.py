@@ -1,0 +1,192 @@
+"""Experiment files: TOML, as docs/file-format.md describes. Lessons are such files."""
+
+import base64
+import binascii
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from gdviz.core import RESOURCES
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.files import replacing
+from gdviz.core.i18n import _
+from gdviz.core.work import tick
+from gdviz.optimizers import BUILT_IN
+from gdviz.study.experiment import About, Document, Experiment, Problem
+from gdviz.study.pretty_toml import dumps
+from gdviz.tables import Column, Table
+
+VERSION = 1
+MOST_BYTES = 600_000_000
+MOST_SCENES = 500
+MOST_LISTED_ROWS = 5000
+_PACKED = re.compile(r"(?m)^float64 = \"([A-Za-z0-9+/=]*)\"\r?$")
+
+
+class _Packed(msgspec.Struct, forbid_unknown_fields=True):
+    """A long column: little-endian doubles in base 64. With `labels`, they are indexes into it."""
+
+    float64: str
+    labels: tuple[str, ...] = ()
+
+
+class _Data(msgspec.Struct, forbid_unknown_fields=True):
+    columns: dict[str, list[float | str] | _Packed]
+    name: str = "data"
+
+
+def lessons() -> dict[str, Document]:
+    """The built-in lessons, in teaching order."""
+    found = {path.stem: load(path) for path in (RESOURCES / "lessons").glob("*.toml")}
+    return dict(sorted(found.items(), key=lambda item: item[1].about.order))
+
+
+def lesson(name: str) -> Document:
+    paths = {path.stem: path for path in sorted((RESOURCES / "lessons").glob("*.toml"))}
+    if name not in paths:
+        raise unknown(_("lesson"), name, paths, "lesson")
+    return load(paths[name])
+
+
+def load(path: Path) -> Document:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(_("It is larger than {limit} MB.").format(limit=MOST_BYTES // 10**6))
+        return loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        why = str(error.strerror)
+    except UnicodeDecodeError:
+        why = _("It is not UTF-8 text. Save it as UTF-8.")
+    except InputError as error:
+        why = str(error)
+    raise InputError(_("Cannot open {path}: {why}").format(path=path, why=why))
+
+
+def loads(text: str) -> Document:
+    packed: list[str] = []
+
+    def set_aside(match: re.Match[str]) -> str:  # tomllib reads a string one character at a time.
+        packed.append(match[1])
+        return f'float64 = "#{len(packed) - 1}"' if len(match[1]) > 10_000 else match[0]
+
+    try:
+        first = tomllib.loads(_PACKED.sub(set_aside, text))
+    except (ValueError, RecursionError) as error:
+        raise InputError(_("It is not valid TOML: {error}.").format(error=error)) from None
+    version = first.pop("version", None)
+    if type(version) is not int or version < 1:
+        raise InputError(_("It needs a line “version = {version}” at the top.").format(version=VERSION))
+    if version > VERSION:
+        message = _("It has format version {found}, and this gdviz reads up to version {version}. Update gdviz.")
+        raise InputError(message.format(found=version, version=VERSION))
+    about = _convert(first.pop("lesson", {}), About, "lesson")
+    rest = _convert(first.pop("scenes", []), list[dict[str, Any]], "scenes")
+    if len(rest) >= MOST_SCENES:
+        raise InputError(_("A file may have {limit} scenes.").format(limit=MOST_SCENES))
+    scenes = [_scene(first, "", None, packed)]
+    for index, raw in enumerate(rest):
+        scenes.append(_scene(raw, f"scenes[{index}]", scenes[-1].problem, packed))
+    return Document(tuple(scenes), about)
+
+
+def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list[str]) -> Experiment:
+    problem, data = raw.get("problem"), None
+    if isinstance(problem, dict):
+        if "python" in problem:
+            raise unknown(_("key"), "python", ["formula", "function", "data"])
+        if "data" in problem:
+            data = _table(_convert(problem.pop("data"), _Data, f"{place}.problem.data"), packed)
+        elif before and "target" in problem:
+            data = before.data
+    scene: Experiment = _convert({"problem": {}} | raw if before else raw, Experiment, place)
+    scene = scene.but(problem=before) if problem is None else scene.with_problem(data=data)
+    try:
+        scene.check()
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from None
+    return scene
+
+
+def _convert(raw: Any, kind: Any, place: str) -> Any:
+    try:
+        return msgspec.convert(raw, kind)
+    except msgspec.ValidationError as error:
+        what, _dash, path = str(error).partition(" - at `$")
+        where = (place + path.rstrip("`")).strip(".") or _("the top level")
+        if match := re.fullmatch("Object contains unknown field `(.*)`", what, re.DOTALL):
+            what = str(unknown(_("key"), match[1], _keys_at(kind, path)))
+        elif match := re.fullmatch("Object missing required field `(.*)`", what):
+            what = _("“{name}” is missing.").format(name=match[1])
+        else:
+            what = _("The value is not allowed here ({detail}).").format(detail=what[:200])
+        raise InputError(_("In {place}: {problem}").format(place=where, problem=what)) from None
+
+
+def _keys_at(kind: Any, path: str) -> list[str]:
+    for key in re.findall(r"\.(\w+)", path):
+        kind = next(field.type for field in msgspec.structs.fields(kind) if field.name == key)
+        kind = _Packed if key == "columns" else getattr(kind, "__args__", [kind])[0]
+    return [name for name in kind.__struct_fields__ if name != "python"]
+
+
+def _table(data: _Data, packed: list[str]) -> Table:
+    columns = []
+    for name, cells in data.columns.items():
+        tick()
+        if isinstance(cells, list):
+            columns.append(Column.of(name, cells))
+            continue
+        try:
+            text = packed[int(cells.float64[1:])] if cells.float64.startswith("#") else cells.float64
+            values = np.frombuffer(base64.b64decode(text, validate=True), "<f8")
+            if np.isinf(values).any() or (
+                cells.labels and not np.isin(values[~np.isnan(values)], range(len(cells.labels))).all()
+            ):
+                raise ValueError
+        except (binascii.Error, ValueError, IndexError):
+            raise InputError(_("The data of column “{name}” are damaged.").format(name=name)) from None
+        columns.append(Column(name, values, cells.labels))
+    if len({len(column.values) for column in columns}) != 1:
+        raise InputError(_("The data's columns must all have the same length."))
+    return Table(data.name, tuple(columns))
+
+
+def save(document: Document, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(to_text(document), "utf-8")
+
+
+def to_text(document: Document) -> str:
+    """Of a table, only the columns that some scene uses are kept: the rest may not be meant for passing on."""
+    scenes: list[dict[str, Any]] = []
+    before = None
+    for scene in document.scenes:
+        problem = scene.problem
+        if problem.python or any(racer.optimizer not in BUILT_IN for racer in scene.racers):
+            raise InputError(_("A file holds no code, so your own function or optimizer cannot be saved in one."))
+        raw = msgspec.to_builtins(scene.with_problem(data=None))
+        if "racers" in raw:
+            raw["racers"] = [{"optimizer": "gd"} | racer for racer in raw["racers"]]
+        if problem == before:
+            del raw["problem"]
+        elif problem.data is not None and not (before and before.data is problem.data):
+            users = [each.problem for each in document.scenes if each.problem.data is problem.data]
+            used = {name for each in users for name in (each.target, *each.features)}
+            columns = {column.name: _cells(column) for column in problem.data.columns if column.name in used}
+            raw["problem"]["data"] = {"name": problem.data.name, "columns": columns}
+        scenes.append(raw)
+        before = problem
+    about = {"lesson": about} if (about := msgspec.to_builtins(document.about)) else {}
+    return dumps({"version": VERSION, **about, **scenes[0], **({"scenes": scenes[1:]} if scenes[1:] else {})})
+
+
+def _cells(column: Column) -> Any:
+    tick()
+    if len(column.values) <= MOST_LISTED_ROWS or column.strays:
+        return column.cells()
+    labels = {"labels": column.labels} if column.labels else {}
+    return labels | {"float64": base64.b64encode(column.values.astype("<f8").tobytes())}

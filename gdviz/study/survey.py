@@ -1,0 +1,46 @@
+"""What is known of a problem apart from any racer: its lowest point, and a range worth drawing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.engine.plan import Plan, Status
+from gdviz.engine.single import Run
+from gdviz.optimizers import OPTIMIZERS
+from gdviz.problems.catalogue import function_named
+from gdviz.problems.fit import Fit, LeastSquares
+from gdviz.problems.models import Network
+from gdviz.study.race import Race
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """In the objective's coordinates. `minima` (N, D) are certain: from the catalogue, or by linear algebra.
+
+    `goal` is the minimum that a strong optimizer reaches from the start, if it reaches one.
+    """
+
+    minima: Array
+    least: float | None
+    goal: Array | None
+
+
+def survey(race: Race) -> Survey:
+    f, problem = race.f, race.experiment.problem
+    minima = np.zeros((0, len(f.names)))
+    if isinstance(f, LeastSquares):
+        minima = f.exact[None]
+    elif problem.function:
+        minima = np.array(function_named(problem.function).minima, float).reshape(-1, len(f.names))
+    if len(minima):
+        with np.errstate(all="ignore"):
+            return Survey(minima, float(f.value(minima.T).min()), minima[0])
+    if isinstance(f, Fit) and isinstance(f.model, Network):
+        return Survey(minima, None, None)
+    sample = f.sampled(5000)
+    trace = Run(
+        sample, Plan(OPTIMIZERS["bfgs"](), 1.0, max_steps=60 if f.smooth else 25, tol=1e-6), race.start
+    ).finish()
+    near = trace.status == Status.CONVERGED or (not f.smooth and trace.status != Status.DIVERGED)
+    return Survey(minima, None, trace.path[-1].copy() if near else None)
