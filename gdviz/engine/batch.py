@@ -1,16 +1,22 @@
 """Many runs at once, keeping only how each ended."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
 from gdviz.core.work import tick
 from gdviz.engine.loop import begin, block_size, move
 from gdviz.engine.plan import Plan, Status
 from gdviz.engine.stopping import Ending, Past, find_end
 from gdviz.engine.verdict import judge, runs_away
 from gdviz.problems.objective import Objective
+
+MOST_RUNS = 2048**2
+MOST_NUMBERS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +28,19 @@ class Outcomes:
     theta: Array
     loss: Array
     minimum: Array
+    cut_short: bool = False
 
 
-def run_batch(f: Objective, plan: Plan, starts: Array) -> Outcomes:
+def check_count(runs: int, parameters: int, field: str) -> None:
+    """Refuse a batch that would not fit in memory."""
+    if runs > (limit := min(MOST_RUNS, MOST_NUMBERS // parameters)):
+        message = _("That makes {count} runs, and the limit for this problem is {limit:,}. Choose a smaller {option}.")
+        raise InputError(message.format(count=show(min(runs, 1e300)), limit=limit, option=f"--{field}"), field)
+
+
+def run_batch(f: Objective, plan: Plan, starts: Array, most_steps: int | None = None) -> Outcomes:
     """Run from each of `starts` (D, B). Each outcome is the one that a single run has."""
+    plan = replace(plan, max_steps=min(plan.max_steps, most_steps or plan.max_steps))
     size, count = starts.shape
     out = Outcomes(np.zeros(count, int), np.zeros(count, int), starts.copy(), np.zeros(count), starts.copy())
     tile = max(1, min(4096, 2_000_000 // size**2))

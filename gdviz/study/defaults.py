@@ -59,6 +59,8 @@ def reach(f: Objective, theta: Array) -> float:
 
 def rate_range(f: Objective, plan: Plan, start: Array) -> tuple[float, float]:
     """Rates worth trying: from a first step that is far too short to one that is somewhat too long."""
+    if usual := plan.optimizer.default_lr:
+        return usual / 1000, usual * 10
     with np.errstate(all="ignore"):
         g = f.gradient(start)
         terms = plan.optimizer.step(start, g, 1.0, 1, plan.optimizer.init(start), f)
