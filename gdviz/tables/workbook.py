@@ -24,7 +24,7 @@ from gdviz.tables.table import Reading, Table
 def table_from_workbook(name: str, data: bytes, reading: Reading) -> Table:
     """Read the sheet that `reading` names, else the first with a table: hidden sheets and mere remarks come last."""
     with _unreadable(name):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     sheets = tuple(sheet.name for sheet in listed)
     if reading.sheet is None:
@@ -57,7 +57,7 @@ def _read_sheet(name: str, book: CalamineWorkbook, reading: Reading) -> Table:
 
 def _rows(name: str, book: CalamineWorkbook, title: str) -> Iterator[Row]:
     with _unreadable(name):
-        sheet = book.get_sheet_by_name(title)
+        sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     if sheet.end is not None:
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number % 1000 == 0:
