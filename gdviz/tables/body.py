@@ -135,7 +135,10 @@ class _Body:
         first = self.grid.strips[0]
         if first.codes is not None:
             marks = ("#", "%", "//") if first.style.numeric else ("# ", "// ")
-            comments = _test(first.words, lambda word: word.startswith(marks) and _is_word(word) and word.strip("#"))
+            # A spreadsheet's #N/A and ##### are cells.
+            comments = _test(
+                first.words, lambda word: word.startswith(marks) and _is_word(word) and word != "#" * max(3, len(word))
+            )
             self._skip(np.flatnonzero(comments[first.codes]), _("comments"))
         repeats, notes, other = [], [], len(self.keep)
         for row in np.flatnonzero(self.keep & (self.numbers == 0) & ~self.overlong).tolist():
