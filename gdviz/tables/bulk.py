@@ -1,13 +1,19 @@
-"""Large stretches of regular rows, parsed by polars. A cell that is no bare number is read as in a small file."""
+"""Large stretches of regular rows, parsed by Arrow. A cell that is no bare number is read as in a small file."""
+
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+from pyarrow import csv
 
 from gdviz.core import Array
 from gdviz.core.work import tick
+from gdviz.tables.cells import MISSING
 from gdviz.tables.grid import Grid, Strip
 
-_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+_GAPS = [form for word in MISSING for form in {word, word.upper(), word.title()}]
+_WORDS = pa.dictionary(pa.int32(), pa.string())
 _BATCH = 4_000
 
 
@@ -21,40 +27,54 @@ def add_block(grid: Grid, block: bytes, first: int, separator: str, decimal: str
     elif not separator.isascii() or (b'"' in block and not _well_quoted(block, separator)):
         return 0
     strips = {str(at): strip for at, strip in enumerate(grid.strips)}
-    swapped = decimal == "," != separator
-    bare = {key for key, strip in strips.items() if strip.style.numeric and strip.style.decimal == ".,"[swapped]}
-    header = separator.join(strips).encode() + b"\n"
+    mark = "." if decimal == separator else decimal
+    bare = {key for key, strip in strips.items() if strip.style.bare and strip.style.decimal == mark}
 
-    def read(data: bytes, floats: set[str], columns: list[str]) -> pl.DataFrame:
-        schema = {key: pl.Float64 if key in floats else pl.String for key in strips}
-        return (
-            pl.scan_csv(header + data, separator=separator, schema=schema, ignore_errors=True).select(columns).collect()
+    def read(data: bytes, floats: Collection[str], columns: Collection[str]) -> Any:
+        types = {key: pa.float64() if key in floats else _WORDS for key in columns}
+        return csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=list(strips), block_size=1 << 19),
+            csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in data),
+            csv.ConvertOptions(
+                column_types=types, include_columns=list(columns), null_values=_GAPS, decimal_point=mark
+            ),
         )
 
     try:
-        frame = read(block.translate(_SWAP_MARKS) if swapped else block, bare, list(strips))
-        if frame.height != lines:
+        frame = read(block, bare, strips)
+        if len(frame) != lines:
             return 0
-        values = {key: frame[key].to_numpy() for key in bare}
+        values = {key: _floats(frame[key]) for key in bare}
         odd = {key: mask for key in bare if (mask := ~np.isfinite(values[key])).any()}
         if odd:
             again = np.flatnonzero(np.any(list(odd.values()), axis=0))
-            odd_texts = read(_pick_lines(block, again), set(), list(odd))
-        if swapped and len(bare) < len(strips):
-            frame = read(block, set(), [key for key in strips if key not in bare])
-    except pl.exceptions.PolarsError:
+            texts = read(_pick_lines(block, again), (), odd)
+    except pa.ArrowInvalid:
         return 0
     grid.add_row_numbers(np.arange(first, first + lines))
     for key, strip in strips.items():
         if key not in bare:
-            strip.add_numbers(*_parse(strip, frame[key]))
+            strip.add_numbers(*_parse(strip, frame[key], slice(None)))
         elif key in odd:
-            numbers, codes = values[key].copy(), np.zeros(lines, np.int32)
-            numbers[odd[key]], codes[odd[key]] = _parse(strip, odd_texts[key].gather(np.flatnonzero(odd[key][again])))
-            strip.add_numbers(numbers, codes)
+            codes = np.zeros(lines, np.int32)
+            values[key][odd[key]], codes[odd[key]] = _parse(strip, texts[key], odd[key][again])
+            strip.add_numbers(values[key], codes)
         else:
             strip.add_numbers(values[key])
     return lines
+
+
+def _floats(column: Any) -> Array:
+    """NaN for null. Arrow's own conversion would import pandas."""
+    parts = []
+    for chunk in column.chunks:
+        valid, data = chunk.buffers()
+        parts.append(np.frombuffer(data, float, len(chunk)))
+        if chunk.null_count:
+            known = np.unpackbits(np.frombuffer(valid, np.uint8), count=len(chunk), bitorder="little")
+            parts[-1] = np.where(known, parts[-1], np.nan)
+    return np.concatenate(parts)
 
 
 def _pick_lines(block: bytes, rows: Array) -> bytes:
@@ -74,19 +94,18 @@ def _well_quoted(block: bytes, separator: str) -> bool:
     return len(quotes) % 2 == 0 and bool(np.isin(beside, list(f'{separator}\n"'.encode())).all())
 
 
-def _parse(strip: Strip, texts: pl.Series) -> tuple[Array, Array]:
-    """Values and word codes, from one look at each distinct text."""
-    if len(texts) < 200:
-        return strip.parse([text or "" for text in texts.to_list()])
-    texts = texts.fill_null("")
-    distinct = texts.unique()
-    parts = []
-    for at in range(0, len(distinct), _BATCH):
+def _parse(strip: Strip, column: Any, rows: Array | slice) -> tuple[Array, Array]:
+    """The values and word codes of some rows, from one look at each distinct text."""
+    column = column.unify_dictionaries()
+    which: Array = np.concatenate([np.from_dlpack(chunk.indices) for chunk in column.chunks])[rows]
+    words = column.chunk(0).dictionary.to_pylist()
+    values, codes = np.empty(len(words)), np.empty(len(words), np.int32)
+    needed = np.flatnonzero(np.bincount(which))
+    for at in range(0, len(needed), _BATCH):
         tick()
-        parts.append(strip.parse(distinct[at : at + _BATCH].to_list()))
-    which = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
-    values, codes = (np.concatenate(part)[which] for part in zip(*parts, strict=True))
-    return values, codes
+        part = needed[at : at + _BATCH]
+        values[part], codes[part] = strip.parse([words[index] for index in part.tolist()])
+    return values[which], codes[which]
 
 
 def _single_spaced(block: bytes) -> bytes:

@@ -40,6 +40,9 @@ _DIGITS = {
 _PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?(?i:inf|infinity)", re.ASCII)
 _LONGEST_NUMBER = 400
 
+BARE = {mark: re.compile(rf"[-+0-9eE {mark}]*") for mark in ".,"}
+"""By decimal mark, the characters of numbers with no grouping, unit or typography."""
+
 
 @dataclass(frozen=True)
 class Style:
@@ -48,6 +51,8 @@ class Style:
     numeric: bool = True
     decimal: str = "."
     unit: str = ""
+    bare: bool = False
+    """Whether the first rows had only digits and missing values, so that a plain parser is worth trying on the rest."""
 
     def number(self, text: str) -> float | None:
         if self.decimal == "." and len(text) < _LONGEST_NUMBER and _PLAIN.fullmatch(text):

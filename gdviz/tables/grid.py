@@ -1,6 +1,5 @@
 """The rows from the start of the data to the end of the file, gathered column by column."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, zip_longest
 
@@ -8,12 +7,11 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.work import tick
-from gdviz.tables.cells import Cell, Style, tidy
+from gdviz.tables.cells import BARE, Cell, Style, tidy
 from gdviz.tables.split import Row
 from gdviz.tables.table import check_size
 
 _BATCH_CELLS = 10_000
-_PLAIN = {mark: re.compile(rf"[-+0-9eE {mark}]*") for mark in ".,"}
 
 
 class Strip:
@@ -50,7 +48,7 @@ class Strip:
     def _plain(self, cells: Sequence[Cell]) -> Array | None:
         """The values at once, if every cell is a bare number."""
         try:
-            if not _PLAIN[self.style.decimal].fullmatch("".join(cells)):  # type: ignore[arg-type]
+            if not BARE[self.style.decimal].fullmatch("".join(cells)):  # type: ignore[arg-type]
                 return None
             if self.style.decimal == ",":
                 cells = [str(cell).replace(",", ".") for cell in cells]

@@ -9,7 +9,7 @@ from itertools import pairwise
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.work import tick
-from gdviz.tables.cells import UNIT, Cell, Style, kind, tidy, weigh
+from gdviz.tables.cells import BARE, UNIT, Cell, Style, kind, tidy, weigh
 from gdviz.tables.split import Row, usual_width
 from gdviz.tables.table import Reading, Skipped, check_size
 
@@ -254,13 +254,14 @@ class _Head:
     def styles(self, start: int, width: int, reading: Reading) -> list[Style]:
         """A column's own cells settle its decimal mark; failing that, the other columns do, and then the separator."""
         body = [at for at in range(start, len(self.kinds)) if not self.core or "n" in self._core(at)]
-        numeric, evidence = [], []
+        numeric, evidence, digits = [], [], []
         for column in range(width):
             tick()
             rows = [at for at in body if column < len(self.kinds[at])]
             count = Counter(self.kinds[at][column] for at in rows)
             numeric.append(count["n"] >= count["w"] or column in self.core)
             cells = [self.cells[at][column] for at in rows if self.kinds[at][column] == "n"]
+            digits.append([str(cell).strip() for cell in cells])
             evidence.append(weigh(cells if numeric[-1] else []))
         settled = {one.decimal for one in evidence if one.decimal}
         styles = []
@@ -273,7 +274,9 @@ class _Head:
                 unsure = one.grouped or reading.separator == ";"
             if not mark and one.doubtful and unsure and reading.separator != ",":
                 raise self._ambiguous(body, column, (commas or one.doubtful)[0])
-            styles.append(Style(numeric[column], mark or ".", one.unit))
+            mark = mark or "."
+            bare = numeric[column] and all(" " not in text and BARE[mark].fullmatch(text) for text in digits[column])
+            styles.append(Style(numeric[column], mark, one.unit, bare))
         return styles
 
     def _ambiguous(self, body: list[int], column: int, text: str) -> InputError:

@@ -19,7 +19,7 @@ from gdviz.tables.table import Reading, Skipped, Table
 
 BLOCK_BYTES = 4 << 20
 BULK_BYTES = 1 << 20
-"""From this size on, polars repays the time that it takes to import."""
+"""From this size on, Arrow repays the time that it takes to import."""
 
 ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),

@@ -51,6 +51,14 @@ def test_both_ways_agree(small_blocks, separator, decimal):
     assert sum(taken) > ROWS / 2
 
 
+@pytest.mark.parametrize("word", [*ODD, "5.", "1d3", "1e+", "--1", "1 2", "nan(1)", "+inf", "N/A", '"7"', '""', "1f"])
+def test_both_ways_agree_on_one_odd_cell(small_blocks, word):
+    source = "x,y\n" + "1.5,2\n" * 600 + f"{word},3\n\n4,5\n"
+    plain = read_text(source, "t")
+    small_blocks()
+    assert content(read_text(source, "t")) == content(plain)
+
+
 @pytest.mark.parametrize("form", ["%.18e", "%.17g", "%30.22f"])
 def test_floats_are_rounded_as_numpy_rounds_them(small_blocks, form):
     file = io.StringIO()
