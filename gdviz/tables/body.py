@@ -29,10 +29,10 @@ _BATCH = 5_000
 def build_table(grid: Grid, layout: Layout, reading: Reading) -> Table:
     grid.finish()
     body = _Body(grid, layout)
-    used = slice(None) if body.keep.all() else np.flatnonzero(body.keep)
-    if not body.keep.any():
+    if not (count := int(np.count_nonzero(body.keep))):
         raise NoTable(grid.name)
-    check_size(grid.name, int(body.keep.sum()), len(grid.strips))
+    check_size(grid.name, count, len(grid.strips))
+    used = slice(count) if body.keep[:count].all() else np.flatnonzero(body.keep)
     columns = []
     for name, strip in zip(layout.names, grid.strips, strict=True):
         column = _column(name, strip, used)

@@ -19,7 +19,11 @@ HEAD_ROWS = 500
 RULE = re.compile(r"[-=+:|_*~ ]{3,}|```\w*")
 """A line drawn with characters, or a code fence."""
 
-_UNITS = re.compile(rf"[(\[].*[)\]]|(?:in )?{UNIT}|.{{0,6}}[/%°$²³].{{0,6}}|(?i:units?|count|met(er|re)s|dollars)|单位")
+_UNITS = re.compile(
+    rf"[(\[].*[)\]]|(?:in )?{UNIT}|.{{0,6}}[/%°$²³].{{0,6}}|单位|(?i:unit|count|dollar|euro|percent|degree"
+    r"|celsius|kelvin|pound|inche|feet|mile"
+    r"|(?:kilo|centi|milli)?(?:met(?:er|re)|gram|second|lit(?:er|re)|newton|volt|watt|joule))s?"
+)
 
 
 class NoTable(InputError):

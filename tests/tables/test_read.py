@@ -24,6 +24,7 @@ SAME = {
     "export details": "Device,A7\nVersion,3\nRate,50\nGain,2\n\nx,y\n" + BODY,
     "prose": "We measured 4 springs, twice each, in 2020.\nSee the notes, below.\n\nx,y\n" + BODY,
     "units": "x,y\ncm,N\n" + BODY,
+    "units in words": "x,y\nseconds,kilograms\n" + BODY,
     "one unit": "x,y\n,(kg)\n" + BODY,
     "groups": "Measured,\nx,y\n" + BODY,
     "repeated groups": "Measured,Measured\nx,y\n" + BODY,
