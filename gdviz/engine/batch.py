@@ -1,6 +1,11 @@
-"""Many runs at once, keeping only how each ended."""
+"""Many runs at once, keeping only how each ended.
 
-from dataclasses import dataclass, replace
+Runs go in tiles, two at a time. Those that end are dropped, and tiles that have thinned are joined.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,19 +14,28 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
 from gdviz.core.work import tick
-from gdviz.engine.loop import begin, block_size, move
+from gdviz.engine.loop import Cursor, begin, block_size, move
 from gdviz.engine.plan import Plan, Status
-from gdviz.engine.stopping import Ending, Past, find_end
+from gdviz.engine.stopping import Ending, Past, find_end, screen
+from gdviz.engine.threads import shared_map
 from gdviz.engine.verdict import judge, runs_away
 from gdviz.problems.objective import Objective
 
 MOST_RUNS = 2048**2
 MOST_NUMBERS = 20_000_000
 
+TILE = 65_536
+"""Coordinates in a tile."""
+
+TILES_AT_ONCE = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """Of B runs. `theta` and `minimum` have shape (D, B); `minimum` is exact where the run converged."""
+    """Of B runs. `theta` and `minimum` have shape (D, B); `minimum` is exact where the run converged.
+
+    `cut_short` means that some runs were stopped by `most_steps`, and so may yet end otherwise.
+    """
 
     status: Array
     steps: Array
@@ -39,42 +53,119 @@ def check_count(runs: int, parameters: int, field: str) -> None:
 
 
 def run_batch(f: Objective, plan: Plan, starts: Array, most_steps: int | None = None) -> Outcomes:
-    """Run from each of `starts` (D, B). Each outcome is the one that a single run has."""
-    plan = replace(plan, max_steps=min(plan.max_steps, most_steps or plan.max_steps))
-    size, count = starts.shape
-    out = Outcomes(np.zeros(count, int), np.zeros(count, int), starts.copy(), np.zeros(count), starts.copy())
-    tile = max(1, min(4096, 2_000_000 // size**2))
+    """Run from each of `starts` (D, B). Each outcome is the one that a single run has.
+
+    `most_steps` cuts the runs short for a first look, and leaves their schedule as it is.
+    """
+    batch = _Batch(f, plan, starts, min(plan.max_steps, most_steps or plan.max_steps))
+    np.empty(3_900_000)  # Once it has freed this much, glibc's allocator stops handing each block's arrays back.
+    noisy = np.broadcast_to(plan.noise != 0, starts.shape[1])
     with np.errstate(all="ignore"):
-        for first in range(0, count, tile):
-            runs = np.arange(first, min(first + tile, count))
-            _run_tile(f, plan.take(runs), starts[:, runs], runs, out)
-            tick((runs[-1] + 1) / count)
-    return out
+        for alike in np.flatnonzero(noisy), np.flatnonzero(~noisy):  # Noise changes the stop rule.
+            for runs in _pieces(alike, batch.tile * TILES_AT_ONCE):
+                batch.run(runs)
+    cut_short = batch.limit < plan.max_steps and bool((batch.ending == Ending.LIMIT).any())
+    return Outcomes(batch.status, batch.steps, batch.theta, batch.loss, batch.minimum, cut_short)
 
 
-def _run_tile(f: Objective, plan: Plan, starts: Array, runs: Array, out: Outcomes) -> None:
-    out.loss[runs] = f.value(starts)
-    ending = np.where(np.isfinite(out.loss[runs]), Ending.GOING, Ending.DOMAIN)
-    live = np.flatnonzero(ending == Ending.GOING)
-    plan = plan.take(live)
-    at, past = begin(f, plan, starts[:, live]), Past.at(starts[:, live])
-    while len(live) and at.t < plan.max_steps:
-        block = move(f, plan, at, min(block_size(f, plan, max(2, len(live))), plan.max_steps - at.t))
-        loss = f.value(block.theta)
-        row, ending[live], past = find_end(f, plan, past, block.theta, block.g, loss)
-        each, places = np.arange(len(live)), runs[live]
-        out.steps[places], out.theta[:, places], out.loss[places] = (
-            at.t + row,
-            block.theta[:, row, each],
-            loss[row, each],
-        )
-        at = block.end
-        if ending[live].any():
-            going = np.flatnonzero(ending[live] == Ending.GOING)
-            live, plan, at, past = live[going], plan.take(going), at.take(going), past.take(going)
-    ending[live] = Ending.LIMIT
-    status, out.minimum[:, runs] = judge(f, starts, out.theta[:, runs], ending)
-    if len(unsettled := np.flatnonzero(status[live] == Status.MAX_STEPS)):
-        growing = runs_away(f, plan.take(unsettled), starts[:, live[unsettled]], at.take(unsettled))
-        status[live[unsettled[growing]]] = Status.DIVERGED
-    out.status[runs] = status
+def _pieces(runs: Array, most: int) -> list[Array]:
+    return np.array_split(runs, -(-len(runs) // most)) if len(runs) else []
+
+
+@dataclass(frozen=True, eq=False)
+class _Tile:
+    """The runs with these numbers, all after the same count of steps."""
+
+    runs: Array
+    at: Cursor
+    past: Past
+
+    def take(self, index: Array) -> "_Tile":
+        return _Tile(self.runs[index], self.at.take(index), self.past.take(index))
+
+    def join(self, other: "_Tile") -> "_Tile":
+        return _Tile(np.concatenate([self.runs, other.runs]), self.at.join(other.at), self.past.join(other.past))
+
+
+class _Batch:
+    def __init__(self, f: Objective, plan: Plan, starts: Array, limit: int) -> None:
+        self.f, self.plan, self.starts, self.limit = f, plan, starts, limit
+        size, count = starts.shape
+        self.tile = max(1, min(TILE // size, 1_000_000 // size**2))
+        self.status, self.ending = np.zeros(count, np.int8), np.zeros(count, np.int8)
+        self.steps, self.loss = np.zeros(count, int), np.zeros(count)
+        self.theta, self.minimum = starts.copy(), starts.copy()
+        self.done = 0.0
+
+    def run(self, runs: Array) -> None:
+        pieces, share = _pieces(runs, self.tile), self.f.thread_safe
+        tiles, until = [self._begin(piece) for piece in pieces], 0
+        while tiles := list(self._joined(tiles)):
+            until = min(max(64, until * 3 // 2), self.limit)
+            tiles = shared_map(partial(self._advance, until=until), tiles, share)
+        shared_map(self._judge, pieces, share)
+
+    def _begin(self, runs: Array) -> _Tile:
+        tick()
+        self.loss[runs] = self.f.value(self.starts.take(runs, axis=1))
+        defined = np.isfinite(self.loss[runs])
+        self.ending[runs[~defined]] = Ending.DOMAIN
+        self.done += np.sum(~defined) / len(self.loss)
+        runs = runs[defined]
+        starts = self.starts.take(runs, axis=1)
+        at = begin(self.f, self.plan.take(runs), starts) if len(runs) else Cursor(0, starts, starts, {})
+        return _Tile(runs, at, Past.at(starts))
+
+    def _joined(self, tiles: list[_Tile]) -> Iterator[_Tile]:
+        tiles = [tile for tile in tiles if len(tile.runs)]
+        while tiles:
+            tile = tiles.pop()
+            while tiles and len(tile.runs) + len(tiles[-1].runs) <= self.tile:
+                tile = tile.join(tiles.pop())
+            yield tile
+
+    def _advance(self, tile: _Tile, until: int) -> _Tile:
+        """The runs of a tile that are still going after step `until`."""
+        while len(tile.runs) and tile.at.t < until:
+            before = len(tile.runs) * (self.limit - tile.at.t)
+            tile = self._block(tile, until)
+            self.done += (before - len(tile.runs) * (self.limit - tile.at.t)) / (self.limit * len(self.loss))
+            tick(min(self.done, 1.0))
+        if until < self.limit or not len(tile.runs):
+            return tile
+        runs, at = tile.runs, tile.at
+        self._record(runs, Ending.LIMIT, at.t, at.theta, self.f.value(at.theta))
+        self._settle(runs)
+        if self.limit == self.plan.max_steps:
+            unsettled = tile.take(np.flatnonzero(self.status[runs] == Status.MAX_STEPS))
+            if len(runs := unsettled.runs):
+                growing = runs_away(self.f, self.plan.take(runs), unsettled.past.start, unsettled.at)
+                self.status[runs[growing]] = Status.DIVERGED
+        return tile.take(np.zeros(0, int))
+
+    def _block(self, tile: _Tile, until: int) -> _Tile:
+        f, plan, t = self.f, self.plan.take(tile.runs), tile.at.t
+        block = move(f, plan, tile.at, min(block_size(f, plan, max(2, len(tile.runs))), max(32, t), until - t))
+        suspects, past = screen(f, plan, tile.past, block)
+        moved = _Tile(tile.runs, block.end, past)
+        if not len(suspects):
+            return moved
+        theta, g = block.of(suspects)
+        loss = f.value(theta)
+        row, ending, _past = find_end(f, plan, tile.past.take(suspects), theta, g, loss)
+        if not len(ended := np.flatnonzero(ending)):
+            return moved
+        row, gone = row[ended], suspects[ended]
+        self._record(tile.runs[gone], ending[ended], t + row, theta[:, row, ended], loss[row, ended])
+        return moved.take(np.delete(np.arange(len(tile.runs)), gone))
+
+    def _record(self, runs: Array, ending: Array | int, steps: Array | int, theta: Array, loss: Array) -> None:
+        self.ending[runs], self.steps[runs], self.theta[:, runs], self.loss[runs] = ending, steps, theta, loss
+
+    def _judge(self, runs: Array) -> None:
+        """Those that ran out of steps were judged then, while their momentum was still at hand."""
+        self._settle(runs[self.ending[runs] != Ending.LIMIT])
+
+    def _settle(self, runs: Array) -> None:
+        ends = self.starts.take(runs, axis=1), self.theta.take(runs, axis=1), self.ending[runs]
+        self.status[runs], self.minimum[:, runs] = judge(self.f, *ends)

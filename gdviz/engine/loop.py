@@ -1,6 +1,6 @@
 """The loop. It takes a block of steps without looking; `stopping` then finds where in the block a run ended."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -13,10 +13,14 @@ from gdviz.core.work import tick
 from gdviz.engine.chance import batch_rows, clipped, noise_at
 from gdviz.engine.plan import Plan
 from gdviz.optimizers import State
+from gdviz.optimizers.inplace import in_place_step
 from gdviz.optimizers.scalar import scalar_step
 from gdviz.problems.objective import Objective, along
 
 MOST_SCALAR_PARAMETERS = 10
+
+LARGE = 2048
+"""From so many coordinates on, copying a batch's positions into one array costs more than it saves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,20 +32,43 @@ class Cursor:
     g: Array
     state: State
 
-    def take(self, index: Any) -> "Cursor":
-        state = {key: value[..., index] if np.ndim(value) else value for key, value in self.state.items()}
-        return Cursor(self.t, self.theta[:, index], self.g[:, index], state)
+    def take(self, index: Array) -> "Cursor":
+        state = {key: value.take(index, axis=-1) if np.ndim(value) else value for key, value in self.state.items()}
+        return Cursor(self.t, self.theta.take(index, axis=1), self.g.take(index, axis=1), state)
+
+    def join(self, other: "Cursor") -> "Cursor":
+        def both(mine: Any, theirs: Any) -> Any:
+            return np.concatenate([mine, theirs], axis=-1) if np.ndim(mine) else mine
+
+        state = {key: both(value, other.state[key]) for key, value in self.state.items()}
+        return Cursor(self.t, both(self.theta, other.theta), both(self.g, other.g), state)
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """K steps. `theta` and `g` have shape (D, K + 1, *batch) and begin with the position that the block started at."""
+    """K steps: K + 1 positions and their gradients, beginning where the block started."""
 
-    theta: Array
-    g: Array
+    thetas: Sequence[Array] | Array
+    gs: Sequence[Array] | Array
     evaluations: list[Any]
     """The cost of each step. Empty where each costs 1."""
     end: Cursor
+
+    @property
+    def theta(self) -> Array:
+        """Shape (D, K + 1, *batch)."""
+        return np.asarray(self.thetas).swapaxes(0, 1)
+
+    @property
+    def g(self) -> Array:
+        return np.asarray(self.gs).swapaxes(0, 1)
+
+    def of(self, runs: Array) -> tuple[Array, Array]:
+        """`theta` and `g` for some runs of a batch."""
+        if isinstance(self.thetas, np.ndarray):
+            return self.theta.take(runs, axis=2), self.g.take(runs, axis=2)
+        theta, g = ([each.take(runs, axis=1) for each in arrays] for arrays in (self.thetas, self.gs))
+        return np.stack(theta, axis=1), np.stack(g, axis=1)
 
 
 def begin(f: Objective, plan: Plan, start: Array) -> Cursor:
@@ -63,7 +90,8 @@ def block_size(f: Objective, plan: Plan, runs: int = 1) -> int:
     if runs == 1 and _scalar_form(f, plan) and not plan.random and plan.clip is None:
         return int(np.clip(5e4 / (f.cost + 30), 8, 1024))
     searches = plan.optimizer.default_lr is not None
-    return int(np.clip(2e6 / (runs * (f.cost + 30 * len(f.names))), 1, 16 if searches else 128))
+    work = 2e6 if runs == 1 else 1e7  # Large arrays cost less for each number.
+    return int(np.clip(work / (runs * (f.cost + 30 * len(f.names))), 1, 16 if searches else 128))
 
 
 def move(f: Objective, plan: Plan, at: Cursor, count: int) -> Block:
@@ -85,9 +113,12 @@ def move(f: Objective, plan: Plan, at: Cursor, count: int) -> Block:
             costs.append(state["evaluations"])
         return theta + state["step"], state
 
-    thetas, gs, state = _loop(f, advance_arrays, f.gradient, feel, at.t, at.theta, at.g, at.state, rates)
+    advance = (at.theta.ndim == 2 and in_place_step(plan.optimizer)) or advance_arrays
+    thetas, gs, state = _loop(f, advance, f.gradient, feel, at.t, at.theta, at.g, at.state, rates)
     end = Cursor(at.t + count, thetas[-1], gs[-1], {key: state[key] for key in at.state})
-    return Block(np.array(thetas).swapaxes(0, 1), np.array(gs).swapaxes(0, 1), costs, end)
+    if at.theta.size < LARGE:
+        return Block(np.array(thetas), np.array(gs), costs, end)
+    return Block(thetas, gs, costs, end)
 
 
 def _loop(
@@ -120,4 +151,4 @@ def _move_scalars(f: Objective, advance: Any, feel: Any, at: Cursor, rates: Any)
     thetas, gs, state = _loop(f, advance, f.scalar_gradient, feel and feel_scalars, *start, rates)
     theta, g = (np.fromiter(chain.from_iterable(rows), float).reshape(-1, size) for rows in (thetas, gs))
     memory = dict(zip(at.state, np.array(state).reshape(-1, size), strict=True))
-    return Block(theta.T, g.T, [], Cursor(at.t + len(rates), theta[-1].copy(), g[-1].copy(), memory))
+    return Block(theta, g, [], Cursor(at.t + len(rates), theta[-1].copy(), g[-1].copy(), memory))

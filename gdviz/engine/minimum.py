@@ -60,11 +60,17 @@ def _plainly_far(f: Objective, theta: Array, allowed: Array) -> Array:
 def _in_hollow(f: Objective, theta: Array, axes: Array, hessian: Array, radius: Array) -> Array:
     axes = axes / size(axes)
     outward = np.concatenate([axes, -axes], axis=1)
-    slope = np.sum(f.gradient(theta[:, None] + radius * outward) * outward, axis=0)
     rounding = 1e-14 * np.sum(np.abs(hessian) * (np.abs(theta) + radius), axis=1)
     noise = np.sum(np.abs(outward) * rounding[:, None], axis=0)
-    rises = (slope > noise).any(axis=0)
-    return np.asarray(rises & ~(slope < -noise).any(axis=0) & np.isfinite(slope).all(axis=0))
+
+    def slope_at(radius: Array) -> Array:
+        return np.asarray(np.sum(f.gradient(theta[:, None] + radius * outward) * outward, axis=0))
+
+    slope = slope_at(radius)
+    falls = slope < -noise
+    if falls.any():  # A chord of a curved valley falls too, but only just before it meets the valley again.
+        falls &= ~(slope_at(3 * radius) > 3 * noise)
+    return np.asarray((slope > noise).any(axis=0) & ~falls.any(axis=0) & np.isfinite(slope).all(axis=0))
 
 
 def _no_way_down(f: Objective, theta: Array, radius: Array) -> Array:

@@ -1,13 +1,16 @@
 """Where in a block of steps each run ends. The answer does not depend on how the steps were cut into blocks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
+from itertools import islice, pairwise
 
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.engine.loop import Block
 from gdviz.engine.plan import Plan
+from gdviz.optimizers.inplace import aligned_like
 from gdviz.problems.curvature import conjugate_axes, solve
 from gdviz.problems.objective import Objective
 
@@ -32,13 +35,56 @@ class Past:
     def at(cls, start: Array) -> "Past":
         return cls(start, np.zeros(start.shape[1]), np.zeros(start.shape[1], bool))
 
-    def take(self, index: Any) -> "Past":
-        return Past(self.start[:, index], self.steepest[index], self.still[index])
+    def take(self, index: Array) -> "Past":
+        return Past(self.start.take(index, axis=1), self.steepest[index], self.still[index])
+
+    def join(self, other: "Past") -> "Past":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Past(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
 
 def size(vectors: Array) -> Array:
     """The largest component: a length that cannot overflow."""
     return np.asarray(np.abs(vectors).max(axis=0))
+
+
+def screen(f: Objective, plan: Plan, past: Past, block: Block) -> tuple[Array, Past]:
+    """The runs of a batch that may have ended in a block, and the past for the next. The rest need no `find_end`.
+
+    Where the loss is defined everywhere, it cannot overflow unless the gradient or the position is huge.
+    """
+    thetas, still = block.thetas, past.still
+    gentlest, steepest = _slope_range(block.gs[1:])
+    suspect = ~((steepest < 1e100) & (size(thetas[-1]) < 1e100))
+    steepest = np.fmax(steepest, past.steepest if block.end.t >= len(thetas) else size(block.gs[0]))
+    if plan.stop == "loss-change" or not f.total:
+        loss = f.value(block.theta) if isinstance(thetas, np.ndarray) else np.array([f.value(at) for at in thetas])
+        change = np.abs(np.diff(loss, axis=0))
+        suspect |= ~np.isfinite(change).all(axis=0)
+        if plan.stop == "loss-change":
+            suspect |= change.min(axis=0) < plan.tol
+    if plan.stop == "gradient":
+        suspect |= gentlest <= plan.tol * steepest
+        if not plan.random:  # Of two steps running that do not move, one has an even number.
+            pairs = [(thetas[:-1:2], thetas[1::2])] if isinstance(thetas, np.ndarray) else pairwise(thetas)
+            for before, after in islice(pairs, 0, None, 2):
+                suspect |= (before == after).all(axis=-2).reshape(-1, len(suspect)).any(axis=0)
+            still = (thetas[-1] == thetas[-2]).all(axis=0)
+    return np.flatnonzero(suspect), Past(past.start, steepest, still)
+
+
+def _slope_range(gs: Sequence[Array] | Array) -> tuple[Array, Array]:
+    if isinstance(gs, np.ndarray):
+        slopes = np.abs(gs).max(axis=1)
+        return slopes.min(axis=0), slopes.max(axis=0)
+    sizes, (slope, least, most) = aligned_like(gs[0]), (aligned_like(gs[0][0]) for _each in range(3))
+    least[:], most[:] = np.inf, 0.0
+    for g in gs:
+        np.abs(g, out=sizes)
+        np.maximum(*sizes, out=slope) if len(g) == 2 else sizes.max(axis=0, out=slope)
+        np.minimum(least, slope, out=least)
+        np.maximum(most, slope, out=most)
+    return least, most
 
 
 def find_end(f: Objective, plan: Plan, past: Past, theta: Array, g: Array, loss: Array) -> tuple[Array, Array, Past]:

@@ -52,9 +52,9 @@ def bottomless(f: Objective, theta: Array) -> Array:
     """Whether the ground straight downhill of each position (D, B) keeps falling, no less steeply, for ever."""
     g = f.gradient(theta)
     downhill, reach = -g / size(g), np.maximum(size(theta), 1.0)
-    falling = np.isfinite(downhill).all(axis=0)
+    falling = np.asarray(np.isfinite(downhill).all(axis=0))
     slope = np.sum(g * downhill, axis=0)
-    for distance in 4.0 ** np.arange(-16, 20):
+    for distance in 4.0 ** np.arange(19, -17, -1):
         if not len(which := np.flatnonzero(falling)):
             break
         ahead = downhill[:, which]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.optimizers.base import Optimizer
-from gdviz.optimizers.tracing import Tape, Traced
+from gdviz.optimizers.tracing import Traced, trace_elementwise
 
 _CODE = {
     "add": "{} + {}",
@@ -40,19 +40,12 @@ def scalar_step(optimizer: Optimizer, size: int) -> Callable[..., Any] | None:
 
     None if the rule does more than elementwise arithmetic.
     """
-    tape, ones = Tape(), np.ones(size)
-    memory = optimizer.init(ones)
-    if any(np.shape(value) != (size,) for value in memory.values()):
+    traced = trace_elementwise(optimizer, size, with_settings=False)
+    if traced is None:
         return None
-    state = {key: tape.input(f"s{i}", value) for i, (key, value) in enumerate(memory.items())}
-    theta, g, lr, t = tape.input("p", ones), tape.input("g", ones), tape.input("lr", 1.0), tape.input("t", 1)
     try:
-        with np.errstate(all="ignore"):
-            terms = optimizer.step(theta, g, lr, t, state, tape.objective(None))
-        if tape.escapes or "evaluations" in terms:
-            return None
-        source = _write(theta + terms["step"], [terms[key] for key in memory], size)
-    except Exception:  # The rule then runs on arrays, where any fault of its own shows with its real inputs.
+        source = _write(traced[1][0], traced[1][1:], size)
+    except (_NotElementwise, KeyError):  # An operation that has no template.
         return None
     space: dict[str, Any] = {"sqrt": math.sqrt}
     exec(source, space)

@@ -1,6 +1,6 @@
 """Watching a rule work. Its inputs are wrapped so that each result remembers the arithmetic that made it.
 
-The explanation of a step and the fast scalar form of a rule both come from this, so a rule is written only once.
+The explanation of a step and the fast forms of a rule all come from this, so a rule is written only once.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from gdviz.optimizers.base import Optimizer
 
 
 class Traced(NDArrayOperatorsMixin):
@@ -94,3 +96,25 @@ class _Unwrapping:
         self._escapes.append("objective")
         member = getattr(self._f, name)
         return (lambda *args: member(*bare(args))) if callable(member) else member
+
+
+def trace_elementwise(optimizer: Optimizer, size: int, with_settings: bool) -> tuple[list[Any], list[Any]] | None:
+    """The inputs of one step and its results. None if the rule does more than elementwise arithmetic.
+
+    The inputs are p (the position), g, lr, t, the state s0, s1, … and perhaps the settings. The results are the new
+    position and the new state.
+    """
+    tape, ones = Tape(), np.ones(size)
+    try:
+        settings = {key: tape.input(key, value) for key, value in optimizer.values().items() if with_settings}
+        memory = optimizer.init(ones)
+        state = {key: tape.input(f"s{i}", value) for i, (key, value) in enumerate(memory.items())}
+        theta, g, lr, t = tape.input("p", ones), tape.input("g", ones), tape.input("lr", 1.0), tape.input("t", 1)
+        with np.errstate(all="ignore"):
+            terms = optimizer.but(**settings).step(theta, g, lr, t, state, tape.objective(None))
+            results = [theta + terms["step"], *(terms[key] for key in memory)]
+    except Exception:  # The rule then runs as it is, and any fault of its own shows with its real inputs.
+        return None
+    if tape.escapes or "evaluations" in terms or any(np.shape(value) != (size,) for value in memory.values()):
+        return None
+    return [theta, g, lr, t, *state.values(), *settings.values()], results

@@ -33,6 +33,9 @@ class Objective(ABC):
     scaled = False
     """True where positions differ from the user's units."""
 
+    thread_safe = True
+    """False where two threads must not evaluate it at once."""
+
     scalar_gradient: Callable[[Floats], Floats] | None = None
     """The gradient on Python floats, equal to the last bit, where there is one. Small single runs are faster on it."""
 

@@ -52,7 +52,7 @@ class UserFunctionError(InputError):
 class PythonObjective(Objective):
     """Calls the user's function once for each position. Without a gradient, it takes central differences."""
 
-    total = False
+    total = thread_safe = False
 
     def __init__(self, function: PythonFunction) -> None:
         self.function, self.names = function, tuple(function.names)
