@@ -30,7 +30,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 @contextmanager
 def progress(title: str) -> Iterator[None]:
     """A bar on standard error, if that is a terminal and the work takes more than a moment."""
-    began, bars = time.monotonic(), []
+    began = time.monotonic()
+    bars: list[Any] = []
 
     def watcher(done: float | None) -> None:
         if not bars and time.monotonic() - began > 0.5 and sys.stderr.isatty():

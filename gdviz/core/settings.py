@@ -71,7 +71,7 @@ def setting(default: float, help: str = "", low: float = -math.inf, high: float 
 C = TypeVar("C", bound="Configurable")
 
 
-@dataclass_transform(frozen_default=True, field_specifiers=(setting,))
+@dataclass_transform(frozen_default=True)
 class Configurable:
     """Each subclass is a frozen dataclass whose fields are its settings."""
 

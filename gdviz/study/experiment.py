@@ -23,6 +23,7 @@ SEED = Setting("seed", 0, N_("The same seed gives the same noise, batches and fi
 BATCH_SIZE = Setting("batch_size", 32, N_("The rows that each step looks at."), 1, whole=True)
 L2 = Setting("l2", 0, N_("This times the sum of the squared weights is added to the loss."), 0)
 
+ViewName = Literal["curve", "map", "surface", "loss", "fit"]
 Plot = Literal["loss", "gap", "gradient", "step", "rate", "sharpness", "parameters"]
 
 
@@ -50,7 +51,7 @@ class Problem(Frozen, frozen=True):
 
 
 class Racer(Frozen, frozen=True):
-    """With no `lr`, one is chosen. With no `max_steps`, the experiment's holds. With no `color`, its place picks one."""
+    """With no `lr`, one is chosen. With no `max_steps`, the experiment's holds. Its place is its default `color`."""
 
     optimizer: str = "gd"
     name: Text = ""
@@ -87,13 +88,14 @@ class Camera(Frozen, frozen=True):
 
     azimuth: float = -58.0
     elevation: float = 30.0
-    distance: float = 5.4
+    distance: float = 6.0
     center: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
 
 class View(Frozen, frozen=True):
     """What is shown, and how. None of it changes a run."""
 
+    show: tuple[ViewName, ...] | None = None
     range: tuple[float, ...] | None = None
     height: Literal["auto", "linear", "log"] = "auto"
     axes: tuple[int, int] | Literal["principal"] | None = None

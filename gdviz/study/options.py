@@ -165,7 +165,7 @@ class Options:
         return data if isinstance(data, Table) else Table.of("data", data)
 
     def _racers(self, stored: tuple[Racer, ...]) -> tuple[Racer, ...]:
-        shared = self._given(LR, CLIP, NOISE) | ({} if self.schedule is None else {"schedule": self.schedule})
+        shared: dict[str, Any] = self._given(LR, CLIP, NOISE) | ({} if self.schedule is None else {"schedule": self.schedule})
         if self.max_steps is not None:
             shared["max_steps"] = None
         if not self.optimizers:
