@@ -1,6 +1,6 @@
 """Everything that decides a run, but for its objective and its start."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.optimizers import Optimizer
-from gdviz.optimizers.schedules import Schedule
+from gdviz.optimizers.schedules import CONSTANT, Schedule
 
 Stop = Literal["gradient", "loss-change", "none"]
 
@@ -31,7 +31,7 @@ class Plan:
 
     optimizer: Optimizer
     lr: Any
-    schedule: Schedule = field(default_factory=Schedule)
+    schedule: Schedule = CONSTANT
     clip: Any = None
     noise: Any = 0.0
     batch_size: int | None = None

@@ -1,13 +1,15 @@
 """Where in a block of steps each run ends. The answer does not depend on how the steps were cut into blocks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice, pairwise
+from typing import Literal
 
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.work import tick
 from gdviz.engine.loop import Block
 from gdviz.engine.plan import Plan
 from gdviz.optimizers.inplace import aligned_like
@@ -106,9 +108,7 @@ def find_end(f: Objective, plan: Plan, past: Past, theta: Array, g: Array, loss:
     ending = np.where(ended, Ending.RULE, Ending.GOING)
     if broke.any():
         at, which = first[broke], runs[broke]
-        ending[broke] = _how_broken(
-            f, theta[:, at, which], loss[at, which], theta[:, at + 1, which], loss[at + 1, which]
-        )
+        ending[broke] = _how_broken(f, theta[:, at, which], loss[at, which], theta[:, at + 1, which])
     return row, ending, past
 
 
@@ -148,8 +148,27 @@ def _confirm(f: Objective, fires: Array, theta: Array, g: Array, near: Array) ->
     check(rows, doubtful[index])
 
 
-def _how_broken(f: Objective, theta: Array, loss: Array, next_theta: Array, next_loss: Array) -> Array:
+def _how_broken(f: Objective, theta: Array, loss: Array, next_theta: Array) -> Array:
+    """Whether each run's numbers grew too large, or it stepped on a pole or out of the domain."""
     landed = np.isfinite(next_theta).all(axis=0)
-    huge = (size(theta) > 1e100) | (np.abs(loss) > 1e200) | (landed & (size(next_theta) > 1e100))
-    overflow = huge | (landed & (next_loss == np.inf)) | (f.total & ~np.isnan(next_theta).any(axis=0))
+    overflow = (size(theta) > 1e100) | (np.abs(loss) > 1e200) | (landed & (size(next_theta) > 1e100))
+    overflow |= f.total & ~np.isnan(next_theta).any(axis=0)
+    for function, points, unsure in (f.value, next_theta, landed), (f.gradient, theta, ~landed):
+        runs = np.flatnonzero(unsure & ~overflow)
+        overflow[runs] = leaves_range(function, points[:, runs], "over")
     return np.where(overflow, Ending.OVERFLOW, Ending.DOMAIN)
+
+
+def leaves_range(function: Callable[[Array], Array], points: Array, side: Literal["over", "under"]) -> Array:
+    """At which of `points` (D, B) some number inside `function` overflows, or underflows."""
+
+    def reported(points: Array) -> bool:
+        reports = []
+        tick()
+        with np.errstate(call=lambda kind, flag: reports.append(kind), **{side: "call"}):  # type: ignore[arg-type]
+            function(points)
+        return bool(reports)
+
+    if not (points.size and reported(points)):
+        return np.zeros(points.shape[1], bool)
+    return np.array([reported(point) for point in points.T])

@@ -7,6 +7,7 @@ from gdviz.engine.loop import Cursor, block_size, move
 from gdviz.engine.minimum import at_minimum
 from gdviz.engine.plan import Plan, Status
 from gdviz.engine.stopping import Ending, size
+from gdviz.problems.curvature import eigen
 from gdviz.problems.objective import Objective
 
 _UNLESS_CONVERGED = np.array([Status.MAX_STEPS, Status.STALLED, Status.MAX_STEPS, Status.DIVERGED, Status.UNDEFINED])
@@ -28,7 +29,17 @@ def runs_away(f: Objective, plan: Plan, start: Array, at: Cursor) -> Array:
     growing = np.zeros(len(slope), bool)
     if len(which := np.flatnonzero((f.value(at.theta) > f.value(start)) | (slope > start_slope))):
         growing[which] = _blows_up(f, plan.take(which), at.take(which))
-    return np.asarray(growing | (bottomless(f, at.theta) & (size(at.theta - start) > 0)))
+    way = at.theta - start
+    growing |= bottomless(f, at.theta) & (size(way) > 0)
+    if len(way) > 1 and f.unbounded:  # A run that slides along a trough also feels its sides.
+        troughs = [1.0 * (np.abs(way) == size(way))]
+        if len(way) <= 20:
+            troughs.append(eigen(f.hessian(at.theta))[1][:, 0])
+        for trough in troughs:
+            along = np.sum(trough * way, axis=0)
+            followed = along * along > 0.5 * np.sum(way * way, axis=0)
+            growing |= bottomless(f, at.theta, np.where(followed, trough * np.sign(along), np.nan))
+    return growing
 
 
 def _blows_up(f: Objective, plan: Plan, at: Cursor) -> Array:
@@ -48,17 +59,19 @@ def _blows_up(f: Objective, plan: Plan, at: Cursor) -> Array:
     return np.asarray(overflow | faster | (peaks[4:].min(axis=0) > 1e6 * np.abs(peaks[0])))
 
 
-def bottomless(f: Objective, theta: Array) -> Array:
-    """Whether the ground straight downhill of each position (D, B) keeps falling, no less steeply, for ever."""
+def bottomless(f: Objective, theta: Array, direction: Array | None = None) -> Array:
+    """Whether the ground ahead of each position (D, B) falls for ever, at least half as steeply. By default downhill."""
+    if not f.unbounded:
+        return np.zeros(theta.shape[1], bool)
     g = f.gradient(theta)
-    downhill, reach = -g / size(g), np.maximum(size(theta), 1.0)
-    falling = np.asarray(np.isfinite(downhill).all(axis=0))
+    downhill, reach = -g / size(g) if direction is None else direction, np.maximum(size(theta), 1.0)
     slope = np.sum(g * downhill, axis=0)
+    falling = np.asarray(slope < 0)
     for distance in 4.0 ** np.arange(19, -17, -1):
         if not len(which := np.flatnonzero(falling)):
             break
         ahead = downhill[:, which]
         there = theta[:, which] + distance * reach[which] * ahead
-        steep = np.sum(f.gradient(there) * ahead, axis=0) <= (1 - 1e-9) * slope[which]
+        steep = np.sum(f.gradient(there) * ahead, axis=0) <= 0.5 * slope[which]
         falling[which] = steep | (f.value(there) == -np.inf)
     return np.asarray(falling)

@@ -21,6 +21,7 @@ class Adam(Optimizer):
 
     title = N_("Adam")
     summary = N_("Momentum, with each axis divided by its recent gradient size.")
+    jitter = 0.05
 
     beta1: float = fraction(0.9, MEMORY)
     beta2: float = fraction(0.999, SQUARES)
@@ -66,6 +67,7 @@ class AMSGrad(Adam):
 
     title = N_("AMSGrad")
     summary = N_("Adam that remembers its largest gradients, so its steps cannot swell late in a run.")
+    jitter = 0.0
 
     def init(self, theta: Array) -> State:
         return super().init(theta) | {"v_max": np.zeros_like(theta)}
@@ -106,6 +108,7 @@ class NAdam(Adam):
 
     title = N_("NAdam")
     summary = N_("Adam with Nesterov's look ahead.")
+    jitter = 0.1
 
     def init(self, theta: Array) -> State:
         return super().init(theta) | {"mu_product": np.ones_like(theta)}
@@ -149,6 +152,7 @@ class QHAdam(Adam):
 
     title = N_("QHAdam")
     summary = N_("Adam that blends the plain gradient into its averages.")
+    jitter = 0.3
 
     beta1: float = fraction(0.999, MEMORY)
     nu1: float = setting(0.7, MIX, 0, 1)

@@ -48,6 +48,7 @@ class RMSProp(Adagrad):
 
     title = N_("RMSProp")
     summary = N_("Divides each axis by its recent gradient size, so all axes move at a like pace.")
+    jitter = 0.5
 
     beta: float = fraction(0.99, SQUARES)
     eps: float = epsilon(1e-8)
@@ -66,6 +67,7 @@ class Adadelta(Optimizer):
 
     title = N_("AdaDelta")
     summary = N_("Sizes each step by its own recent steps. It starts slowly and speeds up.")
+    jitter = 0.2
     coasts = False
 
     rho: float = fraction(0.9, SQUARES)

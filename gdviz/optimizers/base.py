@@ -28,6 +28,9 @@ class Optimizer(Configurable):
     coasts: ClassVar[bool] = True
     """Whether it can keep moving where the gradient is zero."""
 
+    jitter: ClassVar[float] = 0.0
+    """Roughly how far it keeps trembling about a minimum late in a long run, as a multiple of its rate."""
+
     def init(self, theta: Array) -> State:
         """What the rule remembers between steps, by name. Each array ends in the batch's axes."""
         return {}

@@ -103,6 +103,7 @@ class Lion(Optimizer):
 
     title = N_("Lion")
     summary = N_("Keeps only the sign of its momentum, so every axis moves by the same amount.")
+    jitter = 2.0
 
     beta1: float = fraction(0.9, MIX)
     beta2: float = fraction(0.99, MEMORY)

@@ -28,6 +28,9 @@ class Schedule(Configurable):
         return np.asarray(self.shape(k, total) * np.minimum((k + 1) / max(self.warmup, 1), 1.0))
 
 
+CONSTANT = Schedule.of({})
+
+
 class StepDecay(Schedule):
     """factor ^ ⌊k / every⌋, as PyTorch's StepLR."""
 

@@ -9,7 +9,7 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.work import tick
 from gdviz.problems.losses import LogLoss, Loss, Squared
-from gdviz.problems.models import Linear, Model, Network
+from gdviz.problems.models import Linear, Model, Network, Typed
 from gdviz.problems.objective import Objective, along
 from gdviz.tables import Dataset
 
@@ -20,6 +20,8 @@ _CELLS = 65_536
 class Fit(Objective):
     """The loss over the rows, plus `l2` times the sum of the squared weights."""
 
+    unbounded = False
+
     def __init__(self, model: Model, loss: Loss, data: Dataset, l2: float, scaled: bool) -> None:
         self.model, self.loss, self.data, self.l2, self.scaled = model, loss, data, l2, scaled
         self.names, self.y, self.rows = model.names, data.y, len(data.y)
@@ -27,6 +29,8 @@ class Fit(Objective):
         self.penalty = l2 * model.weights**2
         self.cost = self.rows * (model.cost + 10)
         self.smooth, self.total = loss.smooth and model.smooth, model.total
+        self.curved = loss.smooth or bool(l2) or isinstance(model, Typed)
+        self.zero_is_enough = isinstance(model, Network) and not self.classifies
 
     @cached_property
     def inputs(self) -> Array:

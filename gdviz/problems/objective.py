@@ -27,8 +27,17 @@ class Objective(ABC):
     smooth = True
     """False where the gradient can jump, as with abs."""
 
+    curved = True
+    """False where the loss is made of flat pieces, so that its Hessian says nothing."""
+
     total = True
     """False where some positions lie outside the domain, as with log."""
+
+    unbounded = True
+    """False where the loss is known never to fall without limit."""
+
+    zero_is_enough = False
+    """True where a loss of zero marks a minimum, and there are too many such for curvature to tell."""
 
     scaled = False
     """True where positions differ from the user's units."""

@@ -86,7 +86,7 @@ class PythonObjective(Objective):
             try:
                 results[index] = np.asarray(function(points[index]), float).reshape(shape)
             except OverflowError:
-                results[index] = np.inf
+                results[index] = np.exp(1e3)  # Infinity, in a way that numpy too knows for an overflow.
             except Exception as error:
                 if isinstance(error, ValueError) and str(error).startswith(("math domain", "expected a ")):
                     continue  # The math module's way of saying NaN.

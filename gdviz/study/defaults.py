@@ -8,9 +8,11 @@ from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.engine.loop import begin, block_size, move
+from gdviz.engine.minimum import at_minimum
 from gdviz.engine.plan import Plan
 from gdviz.engine.stopping import size
-from gdviz.optimizers.schedules import Schedule
+from gdviz.optimizers import State
+from gdviz.optimizers.schedules import CONSTANT
 from gdviz.problems.curvature import eigen
 from gdviz.problems.fit import LeastSquares
 from gdviz.problems.objective import Objective
@@ -63,7 +65,7 @@ def rate_range(f: Objective, plan: Plan, start: Array) -> tuple[float, float]:
         return usual / 1000, usual * 10
     with np.errstate(all="ignore"):
         g = f.gradient(start)
-        terms = plan.optimizer.step(start, g, 1.0, 1, plan.optimizer.init(start), f)
+        terms = _first_step(f, plan, start, g)
         # A search cuts its first step short, which says nothing of its rate.
         stride = float(size(g if "evaluations" in terms else terms["step"]))
         if not 1e-140 < stride < 1e140:
@@ -72,59 +74,92 @@ def rate_range(f: Objective, plan: Plan, start: Array) -> tuple[float, float]:
     return middle * 1e-4, middle * 30
 
 
+def _first_step(f: Objective, plan: Plan, start: Array, g: Array) -> State:
+    return plan.optimizer.step(start, g, 1.0, 1, plan.optimizer.init(start), f)
+
+
+def _jitter(f: Objective, plan: Plan, start: Array) -> float:
+    """The rule's own, less where the gradient is so small that its ε damps the steps."""
+    if not plan.optimizer.jitter:
+        return 0.0
+    g = f.gradient(start)
+    real, undamped = (size(_first_step(f, plan, start, each)["step"]) for each in (g, g / size(g) * 1e30))
+    return float(plan.optimizer.jitter * np.fmin(1.0, 100 * real / undamped))
+
+
 def choose_rate(f: Objective, plan: Plan, start: Array) -> float:
     """Try round rates side by side for a few hundred steps.
 
-    Of those that never climb above the start and come closest to the lowest loss, take the smallest that is not much
+    Of those that never climb above the start and come closest to the minimum, take the smallest that is not much
     slower than the best. It leaves a margin to the stable limit, and a path that can be watched.
     """
     if plan.optimizer.default_lr is not None:
         return plan.optimizer.default_lr
     trial = f.sampled(max(200, int(2e4 * f.rows / (f.cost + 1))))
     low, high = rate_range(trial, plan, start)
-    rates = ROUND[(low <= ROUND) & (high >= ROUND)]
-    if not len(rates):
-        return high
-    limit = plan.optimizer.stability()
     with np.errstate(all="ignore"):
-        if isinstance(f, LeastSquares) and limit is not None:  # Its curvature is the same everywhere.
-            top = 0.96 * limit / eigen(f.hessian(start))[0][-1]
-            rates = ROUND[(1e-3 * top <= ROUND) & (top >= ROUND)] if 1e-140 < top < 1e140 else rates
+        rates = _candidates(f, plan, start, low, high)
+        if not len(rates):
+            return high
         batch_size = plan.batch_size if plan.batch_size and plan.batch_size < trial.rows else None
-        plan = replace(plan, lr=rates, schedule=Schedule(), batch_size=batch_size)
-        searches = "evaluations" in plan.optimizer.step(start, f.gradient(start), 1.0, 1, plan.optimizer.init(start), f)
-        at = begin(trial, plan, np.repeat(start[:, None], len(rates), axis=1))
-        losses = [trial.value(at.theta)[None]]
-        for steps in [30] if searches else np.clip(int(6e6 / (trial.cost + 100)), [60, 60], [300, 2500]):
+        plan = replace(plan, lr=rates, schedule=CONSTANT, batch_size=batch_size)
+        searches = "evaluations" in _first_step(trial, plan, start, trial.gradient(start))
+        starts = np.repeat(start[:, None], len(rates), axis=1)
+        at, losses = begin(trial, plan, starts), [trial.value(starts)[None]]
+        stages = [300] if plan.optimizer.jitter or plan.random else [300, 900]
+        for steps in [30] if searches else np.clip(int(6e6 / (trial.cost + 100)), 30, stages):
             while at.t < steps:
                 block = move(trial, plan, at, min(block_size(trial, plan, len(rates)), steps - at.t))
                 losses.append(trial.value(block.theta[:, 1:]))
                 at = block.end
-            index, arrived = _best_rate(np.concatenate(losses), 1e-3 if plan.random else 1e-9)
-            if index is None:
+            loss = np.concatenate(losses)
+            highest_since = np.maximum.accumulate(np.where(np.isfinite(loss), loss, np.inf)[::-1])[::-1]
+            sound = _sound(loss, highest_since)
+            if not sound.any():  # There is no bottom to reach, so any gentle rate will do.
                 return float(rates[np.abs(np.log(rates / (high * 1e-3))).argmin()])
+            sound = _settling(trial, plan, starts, at.theta, highest_since[-len(loss) // 10], sound)
+            index, arrived = _quickest(highest_since, loss[0, 0], sound, 1e-3 if plan.random else 1e-9)
             if arrived:
                 return float(rates[index])
     # It is still on its way, and the ground ahead may be sharper.
-    return float(rates[index if isinstance(f, LeastSquares) else max(index - 1, 0)])
+    return float(rates[index if isinstance(f, LeastSquares) or plan.optimizer.jitter else max(index - 1, 0)])
 
 
-def _best_rate(loss: Array, closeness: float) -> tuple[int | None, bool]:
-    """From losses (steps + 1, rates): the rate's index, and whether it arrived in good time.
+def _candidates(f: Objective, plan: Plan, start: Array, low: float, high: float) -> Array:
+    limit = plan.optimizer.stability()
+    if isinstance(f, LeastSquares) and limit is not None:  # Its curvature is the same everywhere.
+        top = 0.96 * limit / eigen(f.hessian(start))[0][-1]
+        low, high = (1e-3 * top, top) if 1e-140 < top < 1e140 else (low, high)
+    elif limit is None:  # Such a rule may have limits that its first step does not show.
+        low = min(low, 1e-2) if high > 1e3 else low
+    return np.asarray(ROUND[(low <= ROUND) & (high >= ROUND)])
 
-    None where there is no bottom to reach, so that any gentle rate will do.
-    """
-    first = loss[0, 0]
-    highest_since = np.maximum.accumulate(np.where(np.isfinite(loss), loss, np.inf)[::-1])[::-1]
-    final = highest_since[-len(loss) // 10]
+
+def _sound(loss: Array, highest_since: Array) -> Array:
+    """From losses (steps + 1, rates): the rates that stay below the start, and are not falling into an abyss."""
+    first, middle, final = loss[0, 0], loss[len(loss) // 2], highest_since[-len(loss) // 10]
     calm = (highest_since[1] <= first) & (final < first)
     calm = calm if calm.any() else np.isfinite(final)
-    middle = loss[len(loss) // 2]
-    calm &= middle - loss[-1] < 0.9 * (first - middle)
-    if not calm.any():
-        return None, False
-    best = final[calm].min()
-    there = calm & (highest_since <= best + closeness * (first - best))
+    slowing = calm & (middle - loss[-1] < 0.9 * (first - middle))
+    return np.asarray(calm & (final >= final.min(where=slowing, initial=np.inf)))
+
+
+def _settling(f: Objective, plan: Plan, starts: Array, ends: Array, final: Array, sound: Array) -> Array:
+    """Of the sound rates, those that will come to rest at the minimum that the gentlest one finds."""
+    found = np.zeros(len(sound), bool)
+    if not plan.random and len(starts) <= 20:
+        found[sound] = at_minimum(f, ends[:, sound], starts[:, sound])[0]
+    goal = ends[:, [found.argmax() if found.any() else np.where(sound, final, np.inf).argmin()]]
+    way = size(goal - starts)
+    steady = sound & (_jitter(f, plan, starts[:, 0]) * plan.lr <= 0.01 * way)
+    there = steady & found & (size(ends - goal) <= 0.01 * way)
+    return np.asarray(there if there.any() else steady if steady.any() else sound)
+
+
+def _quickest(highest_since: Array, first: float, sound: Array, closeness: float) -> tuple[int, bool]:
+    """The index of the rate to take, and whether it arrived in good time."""
+    best = highest_since[-len(highest_since) // 10][sound].min()
+    there = sound & (highest_since <= best + closeness * abs(first - best))
     steps = np.where(there.any(axis=0), there.argmax(axis=0), np.inf)
     index = int((steps <= max(40, 1.2 * steps.min())).argmax())
-    return index, bool(steps[index] <= 0.8 * len(loss))
+    return index, bool(steps[index] <= 0.8 * len(highest_since))
