@@ -68,6 +68,8 @@ class Landscape:
     box: Box
     grid: tuple[Array, ...]
     loss: Array
+    kind: str
+    """The kind of height that was asked for."""
     heights: Heights
     level: Array
     contours: Array
@@ -173,7 +175,7 @@ def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str,
             spots = np.array(np.meshgrid(*(np.linspace(axis[0], axis[-1], 33)[1::2] for axis in grid))).reshape(2, -1)
             field = spots, plane.axes.T @ shown.gradient(plane.lift(spots))
     rows = shown.rows if shown.rows < f.rows else 0
-    return Landscape(f, plane, box, grid, loss, heights, level, contours, field, final, rows)
+    return Landscape(f, plane, box, grid, loss, height, heights, level, contours, field, final, rows)
 
 
 def contour_lines(xs: Array, ys: Array, z: Array, levels: Sequence[float] | Array) -> Array:

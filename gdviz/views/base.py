@@ -1,0 +1,151 @@
+"""What the 2-D and the 3-D views have in common: trails, their preview, and reading a step off them."""
+
+import html
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QMouseEvent, QPainter
+from PySide6.QtWidgets import QToolTip
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show, show_all
+from gdviz.engine.trace import Trace
+from gdviz.study.landscape import Box
+from gdviz.views.outline import Outline
+from gdviz.views.scene import Intents, Runner, Scene
+from gdviz.views.trails import Index, Line, Space, Trails
+
+
+class SceneView:
+    """Mixed into a widget. `show_scene` is its whole input, and `draw` paints the same picture anywhere else."""
+
+    def begin(self, intents: Intents | None, trails: Trails) -> None:
+        self.intents = intents or Intents()
+        self.trails, self.previews = trails, Trails(halo=False, heads=False)
+        self.lines: list[Line] = []
+        self.live = True
+        self._scene: Scene | None = None
+        self._remembered: dict[str, Any] = {}
+        self._outlines: dict[Trace, tuple[Hashable, Outline]] = {}
+
+    @property
+    def shown(self) -> Scene:
+        assert self._scene is not None
+        return self._scene
+
+    def show_scene(self, scene: Scene) -> None:
+        raise NotImplementedError
+
+    def draw(self, painter: QPainter, live: bool = False) -> None:
+        """Paint at the widget's size. `live` keeps layers from frame to frame, as for a video."""
+        raise NotImplementedError
+
+    def changed(self, name: str, *key: Any) -> bool:
+        """Whether `key` differs from the one given last time under this name."""
+        different = self._remembered.get(name, ()) != key
+        self._remembered[name] = key
+        return different
+
+    def outline(self, trace: Trace, key: Hashable, points: Callable[[Index], Array], buckets: int) -> Outline:
+        """Kept while `key` is, since working through a long trace takes time."""
+        shown = [runner.trace for runner in self.shown.runners]
+        self._outlines = {each: kept for each, kept in self._outlines.items() if each in shown}
+        if trace not in self._outlines or self._outlines[trace][0] != key:
+            self._outlines[trace] = key, Outline(points, buckets)
+        return self._outlines[trace][1]
+
+    def paint_trails(self, painter: QPainter, space: Space) -> None:
+        scene = self.shown
+        if scene.preview:
+            painter.setOpacity(0.6)
+            self.previews.paint(painter, self.lines, space, scene.steps, scene.theme, self.live)
+            painter.setOpacity(1)
+        self.trails.paint(painter, self.lines, space, scene.at, scene.theme, self.live)
+
+    def hover(self, event: QMouseEvent) -> bool:
+        """Show the numbers of the iterate under the pointer, if there is one."""
+        hit = self.trails.nearest(event.position().x(), event.position().y())
+        if hit and hit[0] in self.shown.runners:
+            words = html.escape(self.shown.describe(*hit))
+            QToolTip.showText(event.globalPosition().toPoint(), f"<p style='white-space:pre'>{words}</p>")
+        else:
+            QToolTip.hideText()
+        return hit is not None
+
+    def jump(self, at: QPointF) -> bool:
+        if hit := self.trails.nearest(at.x(), at.y()):
+            self.intents.jumped.emit(hit[0].index, hit[1])
+        return hit is not None
+
+    def pick(self, point: Array) -> None:
+        """Start from this point of the plane. On a map of basins, from its cell's very centre."""
+        if basins := self.shown.basins:
+            cell = int(np.abs(basins.xs - point[0]).argmin()), int(np.abs(basins.ys - point[-1]).argmin())
+            self.intents.replayed.emit(basins.replay(*cell))
+        else:
+            self.intents.start_moved.emit(point, False)
+
+    def path_lines(self, box: Box, lift: Callable[[Array], Array] | None = None) -> list[Line]:
+        """The runners' paths on the landscape's plane. `lift` adds a last coordinate, from the loss."""
+        scene = self.shown
+        assert scene.landscape is not None
+        plane = scene.landscape.plane
+
+        def line(runner: Runner) -> Line:
+            trace = runner.trace
+
+            def units(index: Index) -> Array:
+                flat = to_units(plane.project(trace.path[index]), box)
+                return flat if lift is None else np.column_stack([flat, lift(trace.losses[index])])
+
+            def caption(step: int) -> str:
+                if len(plane.origin) > 2:
+                    return _("loss = {loss}").format(loss=show(trace.losses[step], 3))
+                return "θ = " + show_all(scene.race.f.to_user(trace.path[step]), 3)
+
+            outline = self.outline(trace, plane.axes.tobytes(), lambda index: plane.project(trace.path[index]), 32)
+            return Line(runner, runner.color, units, outline, caption)
+
+        return [line(runner) for runner in scene.visible]
+
+
+def to_units(points: Array, box: Box) -> Array:
+    low = np.array(box[::2])
+    return np.asarray((points - low) / (np.array(box[1::2]) - low))
+
+
+def from_units(units: Array, box: Box) -> Array:
+    low = np.array(box[::2])
+    return np.asarray(low + units * (np.array(box[1::2]) - low))
+
+
+def landscape_notes(scene: Scene) -> list[str]:
+    """All that sets the picture of the loss apart from the plain truth."""
+    landscape = scene.landscape
+    assert landscape is not None
+    plane, notes = landscape.plane, []
+    if plane.share is not None:
+        words = _("slice of {count} parameters, with {share:.0%} of the movement")
+        notes.append(words.format(count=len(plane.origin), share=plane.share))
+    elif plane.is_slice:
+        held = [i for i in range(len(plane.origin)) if i not in (plane.parameters or ())]
+        if len(held) == 1:
+            notes.append(
+                _("slice at {name} = {value}").format(
+                    name=landscape.f.names[held[0]], value=show(plane.origin[held[0]])
+                )
+            )
+        else:
+            notes.append(_("slice, {count} other parameters held fixed").format(count=len(held)))
+    if landscape.heights.soft is not None:
+        notes.append(_("log height"))
+    if landscape.heights.clipped:
+        notes.append(_("extremes cut off"))
+    if landscape.sampled_rows:
+        notes.append(_("from {count:,} of the rows").format(count=landscape.sampled_rows))
+    if not landscape.final:
+        notes.append(_("refining…"))
+    return notes

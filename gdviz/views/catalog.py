@@ -1,0 +1,40 @@
+"""The views by name, and how a set of them shares a rectangle. The window and the exports both go by this."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gdviz.core.i18n import N_
+from gdviz.study.experiment import View
+from gdviz.study.race import Race
+from gdviz.views.contour_map import MapView
+from gdviz.views.curve import CurveView
+from gdviz.views.fit_plot import FitPlot
+from gdviz.views.fit_space import FitSpace, fits_in_space
+from gdviz.views.outcomes import SweepView
+from gdviz.views.progress import ProgressView
+from gdviz.views.scene import available_views
+from gdviz.views.surface import SurfaceView
+
+TITLES = {"curve": N_("Curve"), "map": N_("Map"), "surface": N_("Surface"), "loss": N_("Loss"), "fit": N_("Fit")}
+
+_CLASSES = {"curve": CurveView, "map": MapView, "surface": SurfaceView, "loss": ProgressView, "sweep": SweepView}
+
+
+def view_class(name: str, race: Race) -> Any:
+    """A widget class that is also a `SceneView`."""
+    return _CLASSES.get(name) or (FitSpace if fits_in_space(race) else FitPlot)
+
+
+def wanted_views(race: Race, view: View) -> list[str]:
+    """Those that the experiment asks for and that have something to show, or else all that have."""
+    available = available_views(race)
+    return [name for name in dict.fromkeys(view.show or ()) if name in available] or list(available)
+
+
+def rows_of(names: Sequence[str]) -> list[list[str]]:
+    """Two rows, the upper one taller, unless there are just two square pictures or one."""
+    if len(names) == 1 or (len(names) == 2 and "loss" not in names):
+        return [list(names)]
+    cut = 1 if len(names) == 2 else 2
+    order = sorted(names, key=lambda name: name == "loss") if len(names) <= 3 else list(names)
+    return [order[:cut], order[cut:]]

@@ -1,0 +1,162 @@
+"""Two parameters, or a slice of more, from above."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.study.landscape import Box, Landscape
+from gdviz.views import marks
+from gdviz.views.base import landscape_notes, to_units
+from gdviz.views.outcome_colors import basin_color, basin_colors
+from gdviz.views.outline import inside
+from gdviz.views.plot import Drag, Frame, PlotView
+from gdviz.views.scene import Intents, Scene
+from gdviz.views.terms import paint_ellipse, paint_terms
+from gdviz.views.theme import Theme, faded
+from gdviz.views.ticks import Ticks, height_ticks
+from gdviz.views.trails import Space
+
+
+class SmoothImage(pg.ImageItem):  # type: ignore[misc]
+    """Colours sampled on a grid, blended between the samples unless `smooth` is off."""
+
+    smooth = True
+
+    def place(self, rgba: Array, xs: Array, ys: Array) -> None:
+        half_x, half_y = (xs[1] - xs[0]) / 2, (ys[1] - ys[0]) / 2
+        rect = xs[0] - half_x, ys[0] - half_y, xs[-1] - xs[0] + 2 * half_x, ys[-1] - ys[0] + 2 * half_y
+        self.setImage(rgba, levels=None, autoLevels=False, rect=rect)
+
+    def paint(self, painter: QPainter, *args: object) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.smooth)
+        super().paint(painter, *args)
+
+
+def color_bar(painter: QPainter, area: QRectF, title: str, ticks: Ticks, colormap: Array, theme: Theme) -> None:
+    """To the right of `area`."""
+    bar = QRectF(area.right() + 7, area.top() + 20 * theme.scale, 9 * theme.scale, area.height() - 20 * theme.scale)
+    fill = QLinearGradient(bar.bottomLeft(), bar.topLeft())
+    fill.setStops([(row / 255, QColor(*colormap[row].tolist())) for row in range(0, 256, 17)])
+    painter.setPen(marks.pen(faded(theme.muted, 0.55)))
+    painter.setBrush(fill)
+    painter.drawRect(bar)
+    painter.setFont(theme.font(11))
+    marks.text(painter, (bar.left(), area.top() - 3), title, theme.ink, (0, 0))
+    for height, words in ticks:
+        marks.text(painter, (bar.right() + 4, bar.bottom() - height * bar.height()), words, theme.muted, (0, 0.5))
+
+
+class MapView(PlotView):
+    def __init__(self, intents: Intents | None = None) -> None:
+        super().__init__(intents)
+        self._ground, self._basins = self.add(SmoothImage()), self.add(SmoothImage())
+        self._basins.smooth = False
+        self._contours = self.add(pg.PlotCurveItem(antialias=True))
+
+    def arrange(self, scene: Scene) -> Frame | None:
+        landscape, theme, basins = scene.landscape, scene.theme, scene.basins
+        if landscape is None or len(landscape.box) != 4:
+            return None
+        if self.changed("ground", landscape, theme):
+            self._ground.place(theme.colors(landscape.level), *landscape.grid)
+            stroke = pg.mkPen(faded(theme.ink, 0.24 if theme.dark else 0.3), width=1)
+            self._contours.setData(*landscape.contours.T, pen=stroke, connect="finite")
+        if self.changed("basins", basins, theme):
+            self._basins.setVisible(basins is not None)
+            if basins:
+                self._basins.place(basin_colors(basins, theme), basins.xs, basins.ys)
+        if self.changed("still", landscape, basins, scene.survey, scene.view.field, scene.view.minima):
+            self.restill()
+        if self.changed("lines", landscape.plane, scene.box, scene.runners):
+            self.lines = self.path_lines(scene.box)
+        box, notes = scene.box, landscape_notes(scene)
+        square = 1 / 3 <= (box[1] - box[0]) / (box[3] - box[2]) <= 3
+        notes += [] if square else [_("the axes have different scales")]
+        notes += [_("colour: the minimum reached; darker: more steps; grey: none")] if basins else []
+        title = _("Basins") if basins else _("Map")
+        x_name, y_name = scene.axis_names
+        return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=62)
+
+    @property
+    def _landscape(self) -> Landscape:
+        assert self.shown.landscape is not None
+        return self.shown.landscape
+
+    def paint_still(self, painter: QPainter) -> None:
+        scene, theme, landscape = self.shown, self.shown.theme, self._landscape
+        minima = scene.survey.minima if scene.view.minima else scene.survey.minima[:0]
+        if basins := scene.basins:
+            self._paint_shares(painter)
+            minima = basins.minima[:60]
+        else:
+            ticks = height_ticks(landscape.heights, self.area.height() / 36 / theme.scale)
+            title = _("slice") if landscape.plane.is_slice else _("loss")
+            color_bar(painter, self.area, title, ticks, theme.colormap, theme)
+        if scene.view.field:
+            self._paint_field(painter)
+        spots = landscape.plane.project(minima)
+        marks.crosses(painter, self.pixels(spots[inside(to_units(spots, scene.box))]), theme)
+
+    def _paint_shares(self, painter: QPainter) -> None:
+        basins, theme = self.shown.basins, self.shown.theme
+        assert basins is not None
+        order, line = np.argsort(-np.asarray(basins.shares)), 19 * theme.scale
+        entries = [(basin_color(int(basins.colors[i]), theme), basins.shares[i]) for i in order]
+        entries = [*entries[: int(self.area.height() / line) - 1], (QColor(theme.line), basins.unfinished)]
+        painter.setFont(theme.font(11))
+        for row, (color, share) in enumerate(entry for entry in entries if entry[1] > 0):
+            x, y, side = self.area.right() + 7, self.area.top() + row * line, 12 * theme.scale
+            painter.fillRect(QRectF(x, y, side, side), color)
+            marks.text(
+                painter, (x + side + 4, y + side / 2), f"{share:.0%}" if share > 0.005 else "<1%", theme.muted, (0, 0.5)
+            )
+
+    def _paint_field(self, painter: QPainter) -> None:
+        """Arrows downhill. Their length grows with the rank of the slope, since slopes span many powers of ten."""
+        spots, g = self._landscape.field
+        good = np.isfinite(g).all(axis=0) & (g != 0).any(axis=0) & inside(to_units(spots.T, self.shown.box), -0.02)
+        spots, g, box = spots.T[good], g.T[good], self.shown.box
+        heading = (
+            -g
+            / np.abs(g).max(axis=1, keepdims=True, initial=0)
+            / np.diff(box)[::2]
+            * (self.area.width(), -self.area.height())
+        )
+        heading /= np.hypot(*heading.T)[:, None]
+        rank = np.hypot(*g.T).argsort().argsort() / max(len(g), 1)
+        half = heading * (0.2 + 0.22 * rank[:, None]) * min(self.area.width(), self.area.height()) / 16
+        tips, barb = self.pixels(spots) + half, 3.5 * self.shown.theme.scale * heading
+        across = barb[:, ::-1] * (0.6, -0.6)
+        tails = np.concatenate([tips - 2 * half, tips - barb + across, tips - barb - across])
+        marks.segments(painter, tails, np.tile(tips, (3, 1)), marks.pen(faded(self.shown.theme.ink, 0.6), 1.1))
+
+    def _start(self) -> Array:
+        return self.pixels(self._landscape.plane.project(self.shown.race.start))
+
+    def paint_moving(self, painter: QPainter, space: Space) -> None:
+        scene, chosen = self.shown, self.shown.chosen
+        self.paint_trails(painter, space)
+        if self.area.contains(*self._start()):
+            marks.start_handle(painter, self._start(), scene.theme, scene.handles)
+        here = self._landscape.plane.project(chosen.trace.path[chosen.step(scene.at)])
+        if inside(to_units(here, scene.box)):
+            painter.save()
+            painter.setClipRect(self.area, Qt.ClipOperation.IntersectClip)
+            paint_ellipse(painter, scene, lambda offsets: self.pixels(here + offsets), self.area)
+            paint_terms(painter, scene, lambda offsets: self.pixels(here + offsets), self.area)
+            painter.restore()
+        self.trails.paint_heads(painter, space, scene.at, scene.theme, chosen)
+
+    def grab_at(self, at: QPointF) -> Drag | None:
+        near = np.hypot(*(self._start() - (at.x(), at.y()))) < 18 * self.shown.theme.scale
+        return (lambda to, live: self.intents.start_moved.emit(self.point_at(to), live)) if near else None
+
+    def click(self, at: QPointF) -> None:
+        if not self.jump(at):
+            self.pick(self.point_at(at))
+
+    def reframe(self, box: Box, live: bool) -> None:
+        self.intents.range_moved.emit(box, live)

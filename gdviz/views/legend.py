@@ -1,0 +1,63 @@
+"""Who is who: a strip with each runner's shape, colour and name."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QWidget
+
+from gdviz.core.numbers import show
+from gdviz.views import marks
+from gdviz.views.base import SceneView
+from gdviz.views.scene import Intents, Runner, Scene
+from gdviz.views.trails import Trails
+
+
+class Legend(SceneView, QWidget):
+    """It sets its own height. A click on a name chooses that racer."""
+
+    def __init__(self, intents: Intents | None = None) -> None:
+        QWidget.__init__(self)
+        self.begin(intents, Trails())
+        self._entries: list[tuple[Runner, str, QRectF]] = []
+
+    def show_scene(self, scene: Scene) -> None:
+        self._scene = scene
+        if not self.changed("entries", scene.runners, scene.race, scene.chosen, scene.theme, self.width()):
+            return
+        metrics, scale = QFontMetricsF(scene.theme.font(12.5, bold=True)), scene.theme.scale
+        x, y, line = 10.0, 3.0, metrics.height() + 5
+        self._entries = []
+        for runner in scene.visible:
+            words = metrics.elidedText(runner.label, Qt.TextElideMode.ElideRight, 260 * scale)
+            if not runner.recorded and "η" not in words:
+                words += f"  η = {show(scene.race.plans[runner.index].lr, 3)}"
+            width = metrics.horizontalAdvance(words) + 34 * scale
+            if x + width > self.width() + 10 and x > 10:
+                x, y = 10.0, y + line
+            self._entries.append((runner, words, QRectF(x, y, width, line)))
+            x += width
+        self.setFixedHeight(int(y + line + 3))
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._scene:
+            self.show_scene(self._scene)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._scene:
+            with QPainter(self) as painter:
+                self.draw(painter)
+
+    def draw(self, painter: QPainter, live: bool = False) -> None:
+        scene, theme = self.shown, self.shown.theme
+        painter.fillRect(self.rect(), QColor(theme.paper))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for runner, words, box in self._entries:
+            left, middle = box.left() + 7 * theme.scale, box.center().y()
+            marks.ball(painter, (left, middle), runner.color, 6 * theme.scale, theme.racer(runner.color), theme)
+            painter.setFont(theme.font(12.5, bold=scene.handles and runner is scene.chosen))
+            marks.text(painter, (left + 11 * theme.scale, middle), words, theme.ink, (0, 0.5))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        for runner, _words, box in self._entries:
+            if box.contains(event.position()):
+                self.intents.jumped.emit(runner.index, int(self.shown.at))

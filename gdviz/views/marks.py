@@ -1,0 +1,163 @@
+"""Small drawings that the views share, in pixels."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from pyqtgraph.Qt.internals import PrimitiveArray
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
+
+from gdviz.core import Array
+from gdviz.views.theme import Theme, faded
+
+Point = Sequence[float] | Array
+Align = Qt.AlignmentFlag
+
+# corners, turn in degrees, radius of every second corner
+_SHAPES = [(24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (10, 0, 0.5), (5, 0, 1), (8, 45, 0.45)]
+
+
+@cache
+def shape(index: int) -> QPolygonF:
+    """A racer's own outline, of about unit radius, so that racers differ without colour."""
+    corners, turn, inner = _SHAPES[index % len(_SHAPES)]
+    angles = np.radians(turn + 360 * np.arange(corners) / corners)
+    radii = np.resize([1, inner], corners) * (1.0 if corners > 10 else 1.4 if corners == 3 or inner < 1 else 1.22)
+    return polygon(np.column_stack([radii * np.sin(angles), -radii * np.cos(angles)]))
+
+
+def polygon(points: Array) -> QPolygonF:
+    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+
+
+def pen(color: QColor | str, width: float = 1.0, dashed: bool = False) -> QPen:
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    return QPen(QColor(color), width, style, Qt.PenCapStyle.SquareCap, Qt.PenJoinStyle.RoundJoin)
+
+
+def segments(painter: QPainter, starts: Array, ends: Array, stroke: QPen) -> None:
+    """Separate lines. Qt draws wide ones many times faster than it draws a polyline."""
+    if len(starts):
+        lines = PrimitiveArray(QLineF, 4)
+        lines.resize(len(starts))
+        lines.ndarray()[:, :2], lines.ndarray()[:, 2:] = starts, ends
+        painter.setPen(stroke)
+        painter.drawLines(*lines.drawargs())
+
+
+def markers(painter: QPainter, points: Array, index: int, radius: float, fill: QColor, edge: QPen | None) -> None:
+    outline = QPolygonF([corner * radius for corner in shape(index).toList()]) if index % len(_SHAPES) else None
+    painter.setPen(edge or Qt.PenStyle.NoPen)
+    painter.setBrush(fill)
+    for x, y in points.tolist():
+        if outline:
+            painter.drawPolygon(outline.translated(x, y))
+        else:
+            painter.drawEllipse(QPointF(x, y), radius, radius)
+
+
+def ball(
+    painter: QPainter, at: Point, index: int, radius: float, color: QColor, theme: Theme, lit: bool = False
+) -> None:
+    """A racer's head. `lit` shades it as a solid, for the 3-D views."""
+    light = QRadialGradient(QPointF(-0.35, -0.4), 1.5)
+    light.setStops([(0.0, color.lighter(175)), (0.45, color), (1.0, color.darker(170))])
+    painter.save()
+    painter.translate(at[0], at[1])
+    painter.scale(radius, radius)
+    painter.setPen(pen(theme.paper, 1.5 * theme.scale / radius))
+    painter.setBrush(light if lit else color)
+    painter.drawPolygon(shape(index))
+    painter.restore()
+
+
+def arrow(painter: QPainter, tail: Point, tip: Point, color: QColor, theme: Theme, width: float = 2.2) -> None:
+    length = math.dist(tail, tip)
+    if not 1 < length < 1e4:
+        return
+    width *= theme.scale
+    head = min(4 * width, 0.7 * length)
+    outline = [(0, width / 2), (length - head, width / 2), (length - head, head / 2), (length, 0)]
+    painter.save()
+    painter.translate(tail[0], tail[1])
+    painter.rotate(math.degrees(math.atan2(tip[1] - tail[1], tip[0] - tail[0])))
+    body = polygon(np.array(outline + [(x, -y) for x, y in outline[-2::-1]]))
+    painter.setBrush(color)
+    for edge in (pen(faded(theme.paper, 0.85), 2 * theme.scale), QPen(Qt.PenStyle.NoPen)):
+        painter.setPen(edge)
+        painter.drawPolygon(body)
+    painter.restore()
+
+
+def text(painter: QPainter, at: Point, words: str, color: QColor | str, anchor: Point = (0.5, 0.5)) -> QRectF:
+    """Plain text in the painter's font. `anchor` says which point of its box lies at `at`, in shares of the box."""
+    metrics = QFontMetricsF(painter.font())
+    width, height = metrics.horizontalAdvance(words), metrics.height()
+    left, top = at[0] - anchor[0] * width, at[1] - anchor[1] * height
+    painter.setPen(QColor(color))
+    painter.drawText(QPointF(left, top + metrics.ascent()), words)
+    return QRectF(left, top, width, height)
+
+
+def tag(
+    painter: QPainter, at: Point, words: str, color: QColor | str, theme: Theme, within: QRectF, taken: list[QRectF]
+) -> None:
+    """A label on a plate, near `at`, inside `within`, and clear of the boxes in `taken`, which it joins."""
+    painter.setFont(theme.font(11.5, bold=True))
+    metrics = QFontMetricsF(painter.font())
+    words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, within.width() - 16)
+    width, height = metrics.horizontalAdvance(words) + 8, metrics.height() + 2
+    for rows in (0, 1, -1, 2, -2, 3, -3):
+        left = min(max(at[0] - width / 2, within.left() + 2), within.right() - width - 2)
+        top = min(max(at[1] + (rows - 0.5) * height, within.top() + 2), within.bottom() - height - 2)
+        box = QRectF(left, top, width, height)
+        if not any(box.intersects(other) for other in taken):
+            break
+    taken.append(box)
+    plate = QPainterPath()
+    plate.addRoundedRect(box, 4, 4)
+    painter.fillPath(plate, faded(theme.paper, 0.86))
+    text(painter, (box.center().x(), box.center().y()), words, color)
+
+
+def header(painter: QPainter | None, width: float, title: str, note: str, theme: Theme) -> float:
+    """A view's title and its note on what is scaled, sliced or left out. Returns the height that they take."""
+    title_metrics, metrics = QFontMetricsF(theme.font(13, bold=True)), QFontMetricsF(theme.font(11.5))
+    left, line = 10 + title_metrics.horizontalAdvance(title) + 10, title_metrics.height() + 8
+    beside = left + metrics.horizontalAdvance(note) < width - 6
+    flags = Qt.TextFlag.TextWordWrap
+    below = QRectF() if beside else metrics.boundingRect(QRectF(10, line - 3, width - 16, 999), flags, note)
+    if painter:
+        painter.setFont(theme.font(13, bold=True))
+        text(painter, (10, line / 2 + 1), title, theme.ink, (0, 0.5))
+        painter.setFont(theme.font(11.5))
+        if beside:
+            text(painter, (left, line / 2 + 1.5), note, theme.muted, (0, 0.5))
+        else:
+            painter.setPen(QColor(theme.muted))
+            painter.drawText(QRectF(10, line - 3, width - 16, below.height() + 2), flags, note)
+    return line + below.height()
+
+
+def start_handle(painter: QPainter, at: Point, theme: Theme, grab: bool) -> None:
+    """A ring at the start. With `grab`, four arrowheads say that it can be dragged."""
+    radius = 10 * theme.scale
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for stroke in (pen(faded(theme.paper, 0.8), 4 * theme.scale), pen(theme.ink, 1.6 * theme.scale)):
+        painter.setPen(stroke)
+        painter.drawEllipse(QPointF(at[0], at[1]), radius, radius)
+    painter.setPen(pen(faded(theme.paper, 0.8), 0.8))
+    painter.setBrush(QColor(theme.ink))
+    for x, y in [(1, 0), (0, 1), (-1, 0), (0, -1)] if grab else []:
+        corners = np.array([[1.85, 0], [1.35, 0.36], [1.35, -0.36]]) @ np.array([[x, y], [-y, x]])
+        painter.drawPolygon(polygon(corners * radius + at))
+
+
+def crosses(painter: QPainter, points: Array, theme: Theme) -> None:
+    """The known minima."""
+    arms = 5 * theme.scale * np.array([[1, 1], [1, -1]])
+    starts, ends = (points[:, None] - arms).reshape(-1, 2), (points[:, None] + arms).reshape(-1, 2)
+    segments(painter, starts, ends, pen(faded(theme.paper, 0.8), 3.8 * theme.scale))
+    segments(painter, starts, ends, pen(theme.ink, 1.6 * theme.scale))

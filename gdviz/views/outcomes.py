@@ -1,0 +1,179 @@
+"""A sweep: steps and final loss against one setting, or a map of outcomes over two."""
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import QToolTip
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+from gdviz.engine.plan import Status
+from gdviz.study.landscape import Box
+from gdviz.study.results import STATUS_WORDS
+from gdviz.study.sweep import Sweep, is_log
+from gdviz.views import marks
+from gdviz.views.contour_map import SmoothImage, color_bar
+from gdviz.views.outcome_colors import rgb
+from gdviz.views.plot import Frame, PlotView, Ticker
+from gdviz.views.scene import Intents, Scene
+from gdviz.views.theme import Theme, faded
+from gdviz.views.ticks import Ticks, label, linear_ticks, log_ticks
+from gdviz.views.trails import Space
+
+_BANDS = (0.06, 0.44), (0.56, 0.94)
+"""For one setting: the shares of the height that the final loss and the steps take."""
+
+
+class SweepView(PlotView):
+    def __init__(self, intents: Intents | None = None) -> None:
+        super().__init__(intents)
+        self._cells = self.add(SmoothImage())
+        self._cells.smooth = False
+
+    @property
+    def _sweep(self) -> Sweep:
+        assert self.shown.sweep is not None
+        return self.shown.sweep
+
+    def arrange(self, scene: Scene) -> Frame | None:
+        sweep, theme = scene.sweep, scene.theme
+        if sweep is None:
+            return None
+        if self.changed("sweep", sweep, theme):
+            self._names = list(sweep.axes)
+            self._grid = [_placed(name, values) for name, values in sweep.axes.items()]
+            self._cells.setVisible(len(self._grid) == 2)
+            self._frame = self._map(sweep, theme) if len(self._grid) == 2 else self._curves(sweep)
+            self.restill()
+        return self._frame
+
+    def _framed(self, y_name: str, y_span: Box, y_ticks: Ticker, side: float) -> Frame:
+        sweep, xs = self._sweep, self._grid[0]
+        notes = [self.shown.runners[sweep.index].label, _("click to replay")]
+        notes += [] if sweep.boundary is None else [_("dashed: the stable limit in theory")]
+        notes += [_("refining…")] if sweep.provisional else []
+        x_ticks = log_ticks if is_log(self._names[0]) else linear_ticks
+        box = (float(xs[0]), float(xs[-1]), *y_span)
+        return Frame(_("Outcomes"), tuple(notes), self._names[0], y_name, box, x_ticks, y_ticks, side=side)
+
+    def _map(self, sweep: Sweep, theme: Theme) -> Frame:
+        converged, logs = sweep.status == Status.CONVERGED, np.log10(np.maximum(sweep.steps, 1))
+        low, high = (logs[converged].min(), logs[converged].max() + 1e-3) if converged.any() else (0.0, 1.0)
+        rgba = theme.colors(_level((logs - low) / (high - low)))
+        for status in set(Status) - {Status.CONVERGED}:
+            rgba[sweep.status == status, :3] = rgb(_status_color(status, theme))
+        self._cells.place(rgba, *self._grid)
+        self._bar = [((at - low) / (high - low), words) for at, words in log_ticks(low, high, 4)]
+        ticks = log_ticks if is_log(self._names[1]) else linear_ticks
+        return self._framed(self._names[1], (float(self._grid[1][0]), float(self._grid[1][-1])), ticks, 58)
+
+    def _curves(self, sweep: Sweep) -> Frame:
+        tame = (sweep.status != Status.DIVERGED) & np.isfinite(sweep.loss)
+        loss = sweep.loss if tame.any() else np.nan_to_num(sweep.loss)
+        among = tame if tame.any() else ~tame
+        log = loss[among].min() >= 0 and loss[among].max() > 50 * loss[among].min()
+        loss = np.log10(np.maximum(loss, 1e-20 * loss[among].max())) if log else loss
+        self._heights, marked = [], []
+        series = (loss, among, log), (np.log10(np.maximum(sweep.steps, 1)), np.ones(len(loss), bool), True)
+        for (values, counted, logged), (bottom, top) in zip(series, _BANDS, strict=True):
+            low, high = values[counted].min(), values[counted].max()
+            high = max(high, low + 1e-6 * (abs(low) or 1))
+            self._heights.append(np.where(counted, bottom + (top - bottom) * (values - low) / (high - low), top + 0.03))
+            ticks = (log_ticks if logged else linear_ticks)(low, high, 3)
+            marked += [(bottom + (top - bottom) * (at - low) / (high - low), words) for at, words in ticks]
+
+        def y_ticks(_low: float, _high: float, _most: float) -> Ticks:
+            return marked
+
+        return self._framed(_("final loss") + " " * 8 + _("steps"), (0.0, 1.0), y_ticks, 0)
+
+    def paint_still(self, painter: QPainter) -> None:
+        sweep, theme, area = self._sweep, self.shown.theme, self.area
+        if len(self._grid) == 2:
+            colors = theme.colors(_level(np.linspace(0, 1, 256)))[:, :3]
+            color_bar(painter, area, _("steps"), self._bar, colors, theme)
+        else:
+            middle = self.unit_pixels(np.array([[0, 0.5], [1, 0.5]]))
+            marks.segments(painter, middle[:1], middle[1:], marks.pen(faded(theme.muted, 0.55)))
+            for heights in self._heights:
+                spots = self.pixels(np.column_stack([self._grid[0], heights]))
+                for status in Status:
+                    marks.markers(
+                        painter, spots[sweep.status == status], status, 2.2, _status_color(status, theme), None
+                    )
+        if sweep.boundary is not None:
+            other = self._grid[1 - self._names.index("lr")] if len(self._grid) == 2 else np.array([0.0, 1.0])
+            line = np.column_stack(np.broadcast_arrays(np.log10(sweep.boundary), other))
+            painter.save()
+            painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
+            painter.setPen(marks.pen(theme.ink, 1.6 * theme.scale, dashed=True))
+            painter.drawPolyline(marks.polygon(self.pixels(line[:, :: -1 if self._names[0] != "lr" else 1])))
+            painter.restore()
+        taken: list[QRectF] = []
+        for status in Status:
+            if (sweep.status == status).any() and (status != Status.CONVERGED or len(self._grid) == 1):
+                color = _status_color(status, theme)
+                marks.tag(
+                    painter, (area.left(), area.bottom()), "■ " + _(STATUS_WORDS[status]), color, theme, area, taken
+                )
+
+    def paint_moving(self, painter: QPainter, space: Space) -> None:
+        """A ring where the racer is set now."""
+        scene, index = self.shown, self._sweep.index
+        if index >= len(scene.race.plans):
+            return
+        plan = scene.race.plans[index]
+        now = [_placed(name, getattr(plan, name, None) or getattr(plan.optimizer, name, 0.0)) for name in self._names]
+        spot = self.pixels(np.array([*now, 0.5][:2]))
+        if self.area.contains(*spot):
+            marks.ball(
+                painter,
+                spot,
+                scene.runners[index].color,
+                6 * scene.theme.scale,
+                scene.theme.racer(scene.runners[index].color),
+                scene.theme,
+            )
+
+    def _cell(self, at: QPointF) -> tuple[int, ...]:
+        return tuple(
+            int(np.abs(axis - value).argmin()) for axis, value in zip(self._grid, self.point_at(at), strict=False)
+        )
+
+    def hover(self, event: QMouseEvent) -> bool:
+        if not self.area.contains(event.position()):
+            return False
+        sweep, cell = self._sweep, self._cell(event.position())
+        values = ", ".join(
+            f"{name} = {label(axis[i])}" for (name, axis), i in zip(sweep.axes.items(), cell, strict=True)
+        )
+        outcome = _("{status} after {steps} steps, loss {loss}").format(
+            status=_(STATUS_WORDS[Status(sweep.status[cell])]), steps=sweep.steps[cell], loss=show(sweep.loss[cell])
+        )
+        QToolTip.showText(event.globalPosition().toPoint(), f"{values}\n{outcome}")
+        return True
+
+    def click(self, at: QPointF) -> None:
+        self.intents.replayed.emit(self._sweep.replay(self._cell(at)))
+
+    def reframe(self, box: Box, live: bool) -> None:
+        if not live:
+            ends = zip(self._names, np.reshape(box, (2, 2)), strict=False)
+            self.intents.sweep_moved.emit(
+                {name: tuple((10**pair if is_log(name) else pair).tolist()) for name, pair in ends}
+            )
+
+
+def _level(slowness: Array) -> Array:
+    """Quick runs stand out most from the paper."""
+    return 1 - 0.85 * slowness
+
+
+def _placed(name: str, values: Array | float) -> Array:
+    return np.log10(values) if is_log(name) else np.asarray(values)
+
+
+def _status_color(status: Status, theme: Theme) -> QColor:
+    colors = theme.good, theme.racers[4], theme.muted, theme.racers[0], theme.racers[2]
+    return QColor(colors[status])

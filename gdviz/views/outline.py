@@ -1,0 +1,63 @@
+"""Which iterates of a long path to draw, and how much of each segment lies in the picture."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gdviz.core import Array
+
+EXACT = 1024
+
+
+class Outline:
+    """The first `EXACT` indexes, then from buckets that widen with the index, those of each coordinate's extremes.
+
+    So spikes and zig-zags survive, a million steps need a few thousand points, and what is drawn for an early playhead
+    is the beginning of what is drawn for a later one.
+    """
+
+    def __init__(self, points: Callable[[slice], Array], buckets_per_doubling: int) -> None:
+        self._points, self._buckets = points, buckets_per_doubling
+        self._kept = np.zeros(0, int)
+        self._done = 0
+
+    def through(self, last: int, length: int) -> Array:
+        """The kept indexes up to `last`, of a path that has `length` points so far."""
+        while self._done <= last:
+            if self._done < EXACT:
+                self._done = min(length, EXACT)
+                self._kept = np.arange(self._done)
+                continue
+            floor = 1 << (self._done.bit_length() - 1)
+            width = floor // self._buckets
+            count = min((min(length, 2 * floor) - self._done) // width, max(1, 65_536 // width))
+            if not count:
+                break
+            block = self._points(slice(self._done, self._done + count * width)).T.reshape(-1, count, width)
+            picks = np.concatenate([block.argmin(axis=2), block.argmax(axis=2)]) + width * np.arange(count)
+            self._kept = np.concatenate([self._kept, self._done + np.unique(picks)])
+            self._done += count * width
+        return self._kept[: np.searchsorted(self._kept, last, "right")]
+
+
+def tamed(units: Array) -> Array:
+    """Far points pulled in along their direction, so that a path at 1e308 can still be clipped."""
+    if np.abs(units).max() < 1e6:
+        return units
+    units = np.nan_to_num(units, nan=-1e6, posinf=1e300, neginf=-1e300)
+    return np.asarray(units / np.maximum(np.abs(units).max(axis=1, keepdims=True) / 1e6, 1))
+
+
+def inside(units: Array, slack: float = 1e-3) -> Array:
+    return np.asarray((np.abs(units - 0.5) <= 0.5 + slack).all(axis=-1))
+
+
+def clip(starts: Array, ends: Array) -> tuple[Array, Array, Array]:
+    """The parts of segments (N, k) that lie in the unit box, and which segments have such a part."""
+    run = ends - starts
+    run = np.where(run == 0, 1e-300, run)
+    near, far = (-1e-3 - starts) / run, (1 + 1e-3 - starts) / run
+    enter = np.maximum(np.minimum(near, far).max(axis=1), 0)[:, None]
+    leave = np.minimum(np.maximum(near, far).min(axis=1), 1)[:, None]
+    kept = (enter <= leave)[:, 0]
+    return (starts + enter * run)[kept], (starts + leave * run)[kept], kept

@@ -1,0 +1,156 @@
+"""The loss as a lit surface, with the trails on it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QPainter
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.study.landscape import Landscape
+from gdviz.views import marks
+from gdviz.views.base import from_units, landscape_notes, to_units
+from gdviz.views.lens import Lens
+from gdviz.views.opengl import has_opengl
+from gdviz.views.outcome_colors import basin_colors
+from gdviz.views.outline import inside
+from gdviz.views.scene import Intents, Scene
+from gdviz.views.space import Room, SpaceView, unit_ticks
+from gdviz.views.terms import paint_ellipse, paint_terms
+from gdviz.views.ticks import height_ticks
+from gdviz.views.trails import Space
+
+if TYPE_CHECKING:
+    from gdviz.views.gl_surface import GLSurface
+
+_SIGHT = np.linspace(0.03, 1.0, 28)[:, None, None] ** 1.5
+
+
+class SurfaceView(SpaceView):
+    """While the camera or the landscape keeps changing it draws a lighter mesh, and sharpens once they rest."""
+
+    def __init__(self, intents: Intents | None = None) -> None:
+        super().__init__(intents)
+        self._gl: GLSurface | None = None
+        self._sharp = False
+        self.rest = QTimer(self, singleShot=True, interval=200)
+        self.rest.timeout.connect(self._sharpen)
+
+    def _sharpen(self) -> None:
+        self._sharp = True
+        self.restill()
+
+    @property
+    def _landscape(self) -> Landscape:
+        assert self.shown.landscape is not None
+        return self.shown.landscape
+
+    def arrange(self, scene: Scene) -> Room | None:
+        landscape = scene.landscape
+        if landscape is None or len(landscape.box) != 4:
+            return None
+        if self.changed("inputs", landscape, scene.basins, scene.theme):
+            self.restill()
+            notes, box = landscape_notes(scene), landscape.box
+            notes += [_("balls are at their true loss")] if landscape.plane.is_slice else []
+            ticks = unit_ticks(*box[:2]), unit_ticks(*box[2:]), height_ticks(landscape.heights, 5)
+            self._room = Room(_("Surface"), tuple(notes), (*scene.axis_names, _("loss")), ticks)
+        if self.changed("lines", landscape, scene.runners):
+            # A run may end a hair below the lowest sample of the grid.
+            self.lines = self.path_lines(landscape.box, lambda loss: _resting(landscape.heights(loss)))
+        return self._room
+
+    def paint_still(self, painter: QPainter, lens: Lens) -> None:
+        scene, landscape = self.shown, self._landscape
+        if not has_opengl():
+            painter.fillRect(self.rect(), QColor(scene.theme.paper))
+            return
+        if self._gl is None:
+            from gdviz.views.gl_surface import GLSurface
+
+            self._gl = GLSurface()
+            self.destroyed.connect(self._gl.deleteLater)
+        if self.changed("ground", landscape, scene.basins, scene.theme):
+            self._gl.set_ground(landscape.level, self._colors(), 1.3 if scene.theme.dark else 0.8)
+        sharp, self._sharp = self._sharp or not self.live, False
+        if not sharp:
+            self.rest.start()
+        zoom = painter.device().devicePixelRatioF() * abs(painter.worldTransform().m11())
+        if sharp:
+            zoom *= float(np.clip(np.sqrt(1.5e6 / (self.width() * self.height())) / zoom, 1, 2))
+        size = round(self.width() * zoom), round(self.height() * zoom)
+        picture = self._gl.picture(lens.matrix(self.width(), self.height()), *size, 241 if sharp else 81)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, sharp)
+        painter.drawImage(QRectF(self.rect()), picture)
+
+    def _colors(self) -> Array:
+        landscape, basins, theme = self._landscape, self.shown.basins, self.shown.theme
+        if basins is None:
+            return theme.colors(0.12 + 0.88 * landscape.level if theme.dark else landscape.level)
+        cells = [
+            np.rint((axis - centers[0]) / (centers[1] - centers[0])).astype(int).clip(0, len(centers) - 1)
+            for axis, centers in zip(landscape.grid, (basins.xs, basins.ys), strict=True)
+        ]
+        return np.asarray(basin_colors(basins, theme)[np.ix_(*cells)])
+
+    def _ground(self, units: Array) -> Array:
+        """The surface's height under points (..., 3), or NaN beyond its edge."""
+        level = self._landscape.level
+        cell = np.rint(units[..., :2] * (len(level) - 1)).astype(int).clip(0, len(level) - 1)
+        return np.where(inside(units[..., :2]), level[cell[..., 0], cell[..., 1]], np.nan)
+
+    def _hidden(self, units: Array) -> Array:
+        """Which points the surface hides: the line of sight from them passes under it."""
+        toward = self.lens.eye - units
+        sight = units + _SIGHT * toward * 1.3 / np.abs(toward).max(axis=1, keepdims=True)
+        return np.asarray((self._ground(sight) > sight[..., 2] + 0.025).any(axis=0))
+
+    def draw(self, painter: QPainter, live: bool = False) -> None:
+        if self.room and not has_opengl():
+            self._apologise(painter)
+        else:
+            super().draw(painter, live)
+
+    def _apologise(self, painter: QPainter) -> None:
+        theme = self.shown.theme
+        painter.fillRect(self.rect(), QColor(theme.paper))
+        marks.header(painter, self.width(), _("Surface"), "", theme)
+        painter.setFont(theme.font(13))
+        painter.setPen(QColor(theme.muted))
+        flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+        words = _(
+            "The 3-D surface needs OpenGL 2.1, which this system does not offer. The other views work without it."
+        )
+        painter.drawText(self.rect().adjusted(24, 0, -24, 0), flags, words)
+
+    def paint_moving(self, painter: QPainter, lens: Lens) -> None:
+        scene, chosen, landscape = self.shown, self.shown.chosen, self._landscape
+        space = Space(lens, self.bounds, lens.pixels, self._hidden)
+        self.paint_trails(painter, space)
+        for line in self.lines:
+            here = line.units(np.array([chosen.step(scene.at)]))[0] if line.runner is chosen else None
+            if here is not None and inside(here):
+                spans = np.diff(landscape.box)[::2]
+
+                def place(offsets: Array, here: Array = here, spans: Array = spans) -> Array:
+                    return lens.pixels(here + np.column_stack([offsets / spans, np.zeros(len(offsets))]))
+
+                paint_ellipse(painter, scene, place, self.bounds)
+                paint_terms(painter, scene, place, self.bounds)
+        self.trails.paint_heads(painter, space, scene.at, scene.theme, chosen)
+
+    def click(self, at: QPointF) -> None:
+        if not has_opengl() or self.jump(at):
+            return
+        distance = self.shown.view.camera.distance
+        along = self.lens.eye + np.linspace(max(distance - 5, 0), distance + 5, 4000)[:, None] * self.lens.ray(
+            at.x(), at.y()
+        )
+        above = along[:, 2] - self._ground(along)
+        for crossing in np.flatnonzero(above[:-1] * above[1:] <= 0)[:1]:
+            self.pick(from_units(along[crossing, :2].clip(0, 1), self._landscape.box))
+
+
+def _resting(height: Array) -> Array:
+    return np.where(height > -0.15, np.maximum(height, 0), height)

@@ -1,0 +1,114 @@
+"""Colours, type and line widths."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from PySide6.QtGui import QColor, QFont
+
+from gdviz.core import Array
+
+Lch = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Theme:
+    """`ramp` runs from low loss to high, in OKLCH. `scale` multiplies type and lines, for a projector."""
+
+    dark: bool
+    paper: str
+    panel: str
+    ink: str
+    muted: str
+    line: str
+    accent: str
+    good: str
+    warn: str
+    bad: str
+    racers: tuple[str, ...]
+    terms: tuple[str, str, str, str]
+    ramp: tuple[Lch, Lch]
+    scale: float = 1.0
+
+    def scaled(self, scale: float) -> "Theme":
+        return replace(self, scale=scale)
+
+    def racer(self, index: int) -> QColor:
+        return QColor(self.racers[index % len(self.racers)])
+
+    def role(self, role: str) -> QColor:
+        """The colour of a term of a step, the same in the panel, on the map and on the surface."""
+        return QColor(
+            dict(zip(("gradient", "momentum", "scale", "decay"), self.terms, strict=True)).get(role, self.ink)
+        )
+
+    def status(self, code: str) -> QColor:
+        return QColor({"converged": self.good, "diverged": self.bad, "undefined": self.bad}.get(code, self.warn))
+
+    def font(self, size: float = 12, bold: bool = False) -> QFont:
+        font = QFont()
+        font.setPixelSize(round(size * self.scale))
+        font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+        return font
+
+    @cached_property
+    def colormap(self) -> Array:
+        """256 RGB rows. Lightness changes evenly, so equal steps of height look equal, also in grey."""
+        lightness, chroma, hue = np.linspace(*self.ramp, 256).T
+        lab = np.array([lightness, chroma * np.cos(np.radians(hue)), chroma * np.sin(np.radians(hue))])
+        cones = np.array([[1, 0.39634, 0.21580], [1, -0.10556, -0.06385], [1, -0.08948, -1.29149]]) @ lab
+        mix = np.array([[4.07674, -3.30771, 0.23097], [-1.26844, 2.60976, -0.34132], [-0.00420, -0.70342, 1.70761]])
+        linear = np.clip(mix @ cones**3, 0, 1)
+        srgb = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        return np.asarray(np.round(255 * srgb.T), np.uint8)
+
+    def colors(self, level: Array) -> Array:
+        """RGBA bytes for heights from 0 to 1. NaN is clear."""
+        rgba = np.empty((*level.shape, 4), np.uint8)
+        rgba[..., :3] = self.colormap[(np.nan_to_num(level).clip(0, 1) * 255).astype(int)]
+        rgba[..., 3] = np.where(np.isnan(level), 0, 255)
+        return rgba
+
+
+def faded(color: QColor | str, alpha: float) -> QColor:
+    color = QColor(color)
+    color.setAlphaF(alpha)
+    return color
+
+
+# The racers' hues are Okabe and Ito's, which stay apart under the common kinds of colour blindness.
+LIGHT = Theme(
+    dark=False,
+    paper="#ffffff",
+    panel="#f3f5f8",
+    ink="#1b2330",
+    muted="#566174",
+    line="#d8dde6",
+    accent="#1f63d6",
+    good="#0a7a4b",
+    warn="#99600a",
+    bad="#c42b2b",
+    racers=("#d5480a", "#0a5fb4", "#b83a94", "#00875f", "#d99400", "#22262e", "#2ba3e0", "#7a4bd1", "#8a5a2b"),
+    terms=("#d01f3c", "#7436d6", "#0b7d55", "#99600a"),
+    ramp=((0.985, 0.035, 105), (0.60, 0.095, 262)),
+)
+
+DARK = Theme(
+    dark=True,
+    paper="#12161d",
+    panel="#1c222c",
+    ink="#e8ecf3",
+    muted="#a3aec0",
+    line="#333c4a",
+    accent="#5c9dff",
+    good="#4fd39a",
+    warn="#f2b84b",
+    bad="#ff7b7b",
+    racers=("#ff8442", "#62b8ff", "#f58ad2", "#35d9a4", "#f7dc4a", "#f2f4f8", "#a5e6ff", "#b59bff", "#d2a679"),
+    terms=("#ff6b81", "#c3a1ff", "#5fe3a8", "#f2b84b"),
+    ramp=((0.25, 0.065, 290), (0.68, 0.085, 185)),
+)
+
+PRINT = replace(LIGHT, ink="#000000", muted="#222222", line="#cfcfcf", panel="#f6f6f6")
+
+THEMES = {"light": LIGHT, "dark": DARK, "print": PRINT}

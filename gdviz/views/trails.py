@@ -1,0 +1,229 @@
+"""Paths up to the playhead, with a dot for each iterate that can be told apart and a ball at the head.
+
+Wide smooth lines are dear, so what has been drawn is kept in a layer and each frame adds only what is new.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QImage, QPainter
+
+from gdviz.core import Array
+from gdviz.views import marks
+from gdviz.views.outline import EXACT, Outline, clip, inside, tamed
+from gdviz.views.scene import Runner
+from gdviz.views.theme import Theme, faded
+
+Index = slice | Array
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """How a view turns unit coordinates (N, k), from 0 to 1 across the picture, into pixels (N, 2).
+
+    `key` changes whenever that does. `hidden` says which points lie behind the surface.
+    """
+
+    key: Hashable
+    bounds: QRectF
+    pixels: Callable[[Array], Array]
+    hidden: Callable[[Array], Array] | None = None
+
+
+@dataclass(eq=False)
+class Line:
+    """One path. `units` gives the unit coordinates of some of its runner's iterates."""
+
+    runner: Runner
+    color: int
+    units: Callable[[Index], Array]
+    outline: Outline
+    caption: Callable[[int], str]
+    """What to say at the edge when the path is outside the picture at this step."""
+    name: str = ""
+    """A label to carry at the head, where the legend does not name the line."""
+
+
+@dataclass(eq=False)
+class _Drawn:
+    """How much of a line is in the layer."""
+
+    last: int = 0
+    exit: tuple[Array, Array] | None = None
+    dotted: set[tuple[int, int]] = field(default_factory=set)
+    spots: list[Array] = field(default_factory=list)
+
+
+class Trails:
+    def __init__(self, halo: bool = True, heads: bool = True, radius: float = 6.0) -> None:
+        self._halo, self._heads, self._radius = halo, heads, radius
+        self._layer = QImage()
+        self._key: Any = None
+        self._drawn: dict[Line, _Drawn] = {}
+        self._heads_at: list[tuple[Line, Array]] = []
+        self._early: tuple[QImage, dict[Line, _Drawn]] | None = None
+
+    def paint(
+        self, painter: QPainter, lines: Sequence[Line], space: Space, at: float, theme: Theme, live: bool
+    ) -> None:
+        """With `live` false it keeps no layer, and draws everything as shapes, for vector files and still pictures."""
+        ratio = painter.device().devicePixelRatioF()
+        key = (space.key, tuple(lines), theme, ratio, live)
+        if key != self._key or not live:
+            self._key, self._early = key, None
+            self._clear(lines, space, ratio, live)
+        elif any(drawn.last > at for drawn in self._drawn.values()):
+            self._clear(lines, space, ratio, live, resume=at >= EXACT)
+        self._heads_at = []
+        with np.errstate(all="ignore"):
+            if live:
+                if at >= 8 * EXACT and not self._early and all(each.last < EXACT for each in self._drawn.values()):
+                    self._extend_layer(lines, space, EXACT - 1, theme)  # Scrubbing a long run resumes from here.
+                    self._early = self._layer.copy(), _copies(self._drawn)
+                tails = self._extend_layer(lines, space, at, theme)
+                painter.drawImage(0, 0, self._layer)
+            else:
+                tails = [self._extend(painter, line, space, at, theme, False) for line in lines]
+            for line, tail in zip(lines, tails, strict=True):
+                self._tail(painter, line, tail, space, theme)
+
+    def paint_heads(
+        self, painter: QPainter, space: Space, at: float, theme: Theme, chosen: Runner | None = None
+    ) -> None:
+        """After `paint`, and after anything that belongs between trails and balls."""
+        taken: list[QRectF] = []
+        for line, head in sorted(self._heads_at, key=lambda item: item[0].runner is chosen):
+            color = theme.racer(line.color)
+            if inside(head):
+                radius = self._radius * theme.scale * (1.15 if line.runner is chosen else 1)
+                spot = space.pixels(head[None])[0]
+                marks.ball(painter, spot, line.color, radius, color, theme, len(head) == 3)
+                if line.name:
+                    marks.tag(painter, spot - (0, 17 * theme.scale), line.name, color, theme, space.bounds, taken)
+            elif leaving := self._drawn[line].exit:
+                point, heading = leaving
+                marks.arrow(painter, point - 26 * theme.scale * heading, point, color, theme, 3.6)
+                words = line.caption(line.runner.step(at))
+                marks.tag(painter, point - 42 * theme.scale * heading, words, color, theme, space.bounds, taken)
+
+    def nearest(self, x: float, y: float, reach: float = 9) -> tuple[Runner, int] | None:
+        """The drawn iterate under the pointer."""
+        found = None
+        for line, drawn in self._drawn.items():
+            if drawn.spots:
+                drawn.spots[:] = [np.concatenate(drawn.spots)]
+                spots = drawn.spots[0]
+                distance = np.hypot(spots[:, 0] - x, spots[:, 1] - y)
+                if len(distance) and distance.min() < reach:
+                    reach, found = distance.min(), (line.runner, int(spots[distance.argmin(), 2]))
+        return found
+
+    def _clear(self, lines: Sequence[Line], space: Space, ratio: float, live: bool, resume: bool = False) -> None:
+        if resume and self._early:
+            self._layer, self._drawn = self._early[0].copy(), _copies(self._early[1])
+            return
+        self._drawn = {line: _Drawn() for line in lines}
+        if live:
+            size = int((space.bounds.right() + 8) * ratio), int((space.bounds.bottom() + 8) * ratio)
+            self._layer = QImage(*size, QImage.Format.Format_ARGB32_Premultiplied)
+            self._layer.setDevicePixelRatio(ratio)
+            self._layer.fill(Qt.GlobalColor.transparent)
+
+    def _extend_layer(self, lines: Sequence[Line], space: Space, at: float, theme: Theme) -> list[Array]:
+        with QPainter(self._layer) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            return [self._extend(painter, line, space, at, theme, True) for line in lines]
+
+    def _extend(self, painter: QPainter, line: Line, space: Space, at: float, theme: Theme, layered: bool) -> Array:
+        """Draw what is new. Returns the unit points of the rest, which changes each frame, ending at the head."""
+        drawn, length = self._drawn[line], len(line.runner.trace)
+        step = int(min(at, length - 1))
+        kept = line.outline.through(step, length)
+        index = kept[np.searchsorted(kept, drawn.last) :]
+        units = tamed(line.units(np.append(index, [step, min(step + 1, length - 1)])))
+        tail = units[-3:].copy()
+        tail[2] = tail[1] + (tail[2] - tail[1]) * min(at - step, 1)
+        if len(index) > 1:
+            index, units = self._filled(line, index, units[:-2], space)
+            drawn.last = int(index[-1])
+            self._commit(painter, line, index, units, space, theme, layered)
+        return tail
+
+    @staticmethod
+    def _filled(line: Line, index: Array, units: Array, space: Space) -> tuple[Array, Array]:
+        """Put back the iterates that were left out, where the zoom is such that they could be told apart."""
+        if index[-1] - index[0] < len(index):
+            return index, units
+        gaps = np.diff(index)
+        lengths = np.abs(np.diff(units[:, :2], axis=0)).max(axis=1) * space.bounds.height()
+        wide = np.flatnonzero((gaps > 1) & (lengths > 5 * gaps))
+        wide = wide[clip(units[wide], units[wide + 1])[2]]
+        if not len(wide) or gaps[wide].sum() > 600:
+            return index, units
+        index = np.unique(np.concatenate([index, *(np.arange(index[i], index[i + 1]) for i in wide)]))
+        return index, tamed(line.units(index))
+
+    def _commit(
+        self, painter: QPainter, line: Line, index: Array, units: Array, space: Space, theme: Theme, layered: bool
+    ) -> None:
+        drawn, color, within = self._drawn[line], theme.racer(line.color), inside(units)
+        points = space.pixels(units.clip(-0.01, 1.01))
+        drawn.spots.append(np.column_stack([points, index])[within])
+        if len(index) > 16:  # A crawl puts hundreds of iterates on one pixel.
+            cells = np.floor(points / 1.5)
+            moved = np.concatenate([[True], (cells[1:-1] != cells[:-2]).any(axis=1) | ~within[1:-1], [True]])
+            index, units, points, within = index[moved], units[moved], points[moved], within[moved]
+        starts, ends, behind = self._segments(drawn, units, points, within, space)
+        width = 2.0 * theme.scale
+        if self._halo:
+            if layered:
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)
+            halo = marks.pen(faded(theme.paper, 0.55), width + 2 * theme.scale)
+            marks.segments(painter, starts[~behind], ends[~behind], halo)
+            if layered:
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+        marks.segments(painter, starts[behind], ends[behind], marks.pen(faded(color, 0.4), 0.7 * width))
+        marks.segments(painter, starts[~behind], ends[~behind], marks.pen(color, width))
+        if not self._heads:
+            return
+        apart = (np.diff(index) == 1) & (np.hypot(*np.diff(points, axis=0).T) >= 6.5 * theme.scale) & within[1:]
+        if apart.any():
+            dots = []
+            for spot in points[1:][apart].tolist():
+                cell = int(spot[0] / 7 / theme.scale), int(spot[1] / 7 / theme.scale)
+                if cell not in drawn.dotted:
+                    drawn.dotted.add(cell)
+                    dots.append(spot)
+            marks.markers(painter, np.array(dots), line.color, 2.9 * theme.scale, color, None)
+
+    @staticmethod
+    def _segments(
+        drawn: _Drawn, units: Array, points: Array, within: Array, space: Space
+    ) -> tuple[Array, Array, Array]:
+        """In pixels, with which of them are hidden. It notes where the path last left the picture."""
+        if within.all():
+            hidden = space.hidden(units) if space.hidden else ~within
+            return points[:-1], points[1:], hidden[:-1] & hidden[1:]
+        first, last, kept = clip(units[:-1], units[1:])
+        starts, ends = space.pixels(first), space.pixels(last)
+        lengths = np.hypot(*(ends - starts).T)
+        for leaving in np.flatnonzero(~within[1:][kept] & (lengths > 0))[-1:]:
+            drawn.exit = ends[leaving], (ends[leaving] - starts[leaving]) / lengths[leaving]
+        behind = space.hidden(first) & space.hidden(last) if space.hidden else np.zeros(len(first), bool)
+        return starts, ends, behind
+
+    def _tail(self, painter: QPainter, line: Line, units: Array, space: Space, theme: Theme) -> None:
+        if np.abs(units[0] - units[2]).max() > 2e-3:
+            points, within = space.pixels(units.clip(-0.01, 1.01)), inside(units)
+            plain = Space(None, space.bounds, space.pixels)
+            starts, ends, _behind = self._segments(self._drawn[line], units, points, within, plain)
+            marks.segments(painter, starts, ends, marks.pen(theme.racer(line.color), 2.0 * theme.scale))
+        if self._heads:
+            self._heads_at.append((line, units[2]))
+
+
+def _copies(drawn: dict[Line, _Drawn]) -> dict[Line, _Drawn]:
+    return {line: _Drawn(each.last, each.exit, set(each.dotted), list(each.spots)) for line, each in drawn.items()}
