@@ -1,6 +1,9 @@
 """`gdviz run`."""
 
+import os
+import shlex
 from pathlib import Path
+from subprocess import list2cmdline
 from typing import Annotated
 
 import typer
@@ -29,11 +32,26 @@ def run(
         if save:
             scenes = (*document.scenes[:index], race.pinned, *document.scenes[index + 1 :])
             storage.save(document.but(scenes=scenes), save)
-        result = run_race(race)
+        result = run_race(race, options)
+    with progress(_("Looking for a fix")):
+        answer = result.to_json()
     if json:
-        print_json(result.to_json())
+        print_json(answer)
     else:
         print_result(result)
+        print_findings(result)
+
+
+def print_findings(result: Result) -> None:
+    for run in result.runs:
+        print(f"{run.name}: {run.verdict}")
+        for finding in run.findings:
+            print(f"  - {finding.title} [{finding.code}]: {finding.message}")
+        if run.diagnosis.hopeless:
+            print(f"  {run.diagnosis.hopeless}")
+        if run.fix and run.remedy:
+            print("  " + _("Fix: {summary}. {outcome}").format(summary=run.remedy.summary, outcome=run.remedy.outcome))
+            print("    " + (list2cmdline if os.name == "nt" else shlex.join)(["gdviz", "run", *run.fix]))
 
 
 def print_result(result: Result) -> None:

@@ -1,6 +1,7 @@
 """How a race ended, in the user's units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from gdviz.core.i18n import N_
 from gdviz.engine.plan import Status
 from gdviz.engine.trace import Trace
 from gdviz.problems.fit import Fit, LeastSquares
+from gdviz.study.diagnosis import Diagnosis, Finding, diagnose
+from gdviz.study.fixing import Fix, find_fix
+from gdviz.study.options import Options
 from gdviz.study.race import Race
 
 STATUS_WORDS = {
@@ -23,7 +27,10 @@ STATUS_WORDS = {
 
 @dataclass(frozen=True, eq=False)
 class RunResult:
-    """One racer's run. `theta` and `loss` belong to the last iterate at which both were finite."""
+    """One racer's run. `theta` and `loss` belong to the last iterate at which both were finite.
+
+    The diagnosis and the fix are worked out when they are first asked for.
+    """
 
     optimizer: str
     name: str
@@ -39,9 +46,37 @@ class RunResult:
     path: Array = field(repr=False)
     """Shape (steps + 1, D)."""
     losses: Array = field(repr=False)
+    _run: tuple[Race, int, Trace] = field(repr=False)
+    _options: Options | None = field(repr=False)
+
+    @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return diagnose(*self._run)
+
+    @property
+    def verdict(self) -> str:
+        return self.diagnosis.verdict
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self.diagnosis.findings)
+
+    @cached_property
+    def remedy(self) -> Fix | None:
+        """A change that was tried and did better."""
+        return find_fix(*self._run, self.diagnosis)
+
+    @cached_property
+    def fix(self) -> list[str] | None:
+        """The arguments of a `gdviz run` that repeats `remedy`, where the set-up can be written as words."""
+        return self.remedy.arguments(self._options) if self._options and self.remedy else None
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("path", "losses")}
+        document = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        document |= {"verdict": self.verdict, "findings": [finding.to_json() for finding in self.findings]}
+        remedy = self.remedy if self._options else None
+        document |= {"hopeless": self.diagnosis.hopeless or None, "fix": self.fix}
+        return document | {"fix_summary": remedy and remedy.summary, "fix_outcome": remedy and remedy.outcome}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +118,14 @@ def data_notes(race: Race) -> list[str]:
     return [*map(str, table.skipped), *race.f.data.notes]
 
 
-def run_race(race: Race) -> Result:
+def run_race(race: Race, options: Options | None = None) -> Result:
+    """`options` are those that the race was made from. Fixes are written in their terms."""
     traces = [race.run(index).finish() for index in range(len(race.plans))]
-    runs = [_result(race, index, trace) for index, trace in enumerate(traces)]
+    runs = [_result(race, index, trace, options) for index, trace in enumerate(traces)]
     return Result(race.f.names, race.given_start, runs, race, traces)
 
 
-def _result(race: Race, index: int, trace: Trace) -> RunResult:
+def _result(race: Race, index: int, trace: Trace, options: Options | None) -> RunResult:
     f = race.f
     assert trace.status is not None
     with np.errstate(all="ignore"):
@@ -107,4 +143,6 @@ def _result(race: Race, index: int, trace: Trace) -> RunResult:
         score=f.score(trace.path[-1]) if isinstance(f, Fit) else None,
         path=path,
         losses=trace.losses,
+        _run=(race, index, trace),
+        _options=options,
     )

@@ -1,0 +1,153 @@
+"""The facts of one run, gathered once for all findings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.numbers import show_all
+from gdviz.engine.minimum import at_minimum
+from gdviz.engine.plan import Status
+from gdviz.engine.stopping import size
+from gdviz.engine.trace import Trace
+from gdviz.problems.fit import Fit, LeastSquares
+from gdviz.problems.models import Linear, Network
+from gdviz.study.diagnosis.bending import is_dense, spectrum
+from gdviz.study.diagnosis.ground import Scouts, descend, scout, stand_in
+from gdviz.study.race import Race
+
+
+@dataclass(frozen=True, eq=False)
+class Tail:
+    """How a run moved over its last steps, from step `first`."""
+
+    first: int
+    centre: Array
+    loss: float
+    stride: float
+    swing: float
+    """How far it strays from `centre`."""
+    straightness: float
+    """The distance gained over the distance walked."""
+    rises: float
+    """The share of steps that raised the loss."""
+
+    @classmethod
+    def of(cls, trace: Trace) -> "Tail":
+        count = min(trace.steps, int(np.clip(trace.steps // 8, 3, 1000)) * 2)
+        path, losses = trace.path[-count - 1 :], trace.losses[-count - 1 :]
+        strides = np.linalg.norm(np.diff(path, axis=0), axis=1)
+        if not strides.sum() > 1e-14 * count * size(path[-1]):
+            return cls(trace.steps - count, path[-1], float(losses[-1]), 0.0, 0.0, 1.0, 0.0)
+        centre = path[1:].mean(axis=0)
+        return cls(
+            trace.steps - count,
+            centre,
+            float(losses[1:].mean()),
+            float(strides.mean()),
+            float(np.linalg.norm(path[1:] - centre, axis=1).mean()),
+            float(np.linalg.norm(path[-1] - path[0]) / strides.sum()),
+            float(np.mean(np.diff(losses) > 1e-13 * np.abs(losses[1:]))),
+        )
+
+    @property
+    def swinging(self) -> bool:
+        return self.straightness < 0.4 or self.rises > 0.2
+
+
+class Case:
+    """`low` is the lowest point found downhill of the run, and `goal` the same point if it is a minimum.
+
+    `f` is cheap to probe. On large data it stands in for `race.f`.
+    """
+
+    def __init__(self, race: Race, index: int, trace: Trace) -> None:
+        self.race, self.plan, self.trace, self.steps = race, race.plans[index], trace, trace.steps
+        self.status = Status.MAX_STEPS if trace.status is None else trace.status
+        self.converged = self.status == Status.CONVERGED
+        self.broke = self.status in (Status.DIVERGED, Status.UNDEFINED)
+        self.start, self.end, self.loss = race.start, trace.path[-1], float(trace.losses[-1])
+        self.way = float(size(self.end - self.start))
+        self.rate = float(trace.rates[max(self.steps - 1, 0)])
+        self.stability = self.plan.optimizer.stability()
+        self.tail = Tail.of(trace)
+        self.swinging = self.tail.swinging and not self.broke
+        self.climbed = bool(min(self.tail.loss, self.loss) > trace.losses[0] + 1e-9 * abs(trace.losses[0]))
+        self.fit = race.f if isinstance(race.f, Fit) else None
+        self.linear = self.fit is not None and isinstance(self.fit.model, Linear)
+        self.network = self.fit is not None and isinstance(self.fit.model, Network)
+        self.base = self._base()
+        self.f = stand_in(race.f, self.base)
+        self.low, self.goal = self._bottom()
+        self.least = float(self.f.value(self.low))
+        self._scouts: Scouts | None = None
+        self._curvatures: dict[bytes, Array] = {}
+
+    def _base(self) -> Array:
+        """Where the run stands, once any swinging is averaged out. After a blow-up, where it stood."""
+        if self.converged:
+            return np.asarray(self.end)
+        if self.broke or self.climbed:
+            return self.start
+        return np.asarray(
+            self.tail.centre if self.swinging and self.race.f.value(self.tail.centre) <= self.tail.loss else self.end
+        )
+
+    def _bottom(self) -> tuple[Array, Array | None]:
+        f = self.f
+        if isinstance(f, LeastSquares) and not is_dense(f):
+            return f.exact, f.exact
+        if self.network or (self.converged and (self.linear or not f.smooth)):
+            return self.base, self.base if self.converged else None
+        low = descend(f, self.base)
+        if self.converged or isinstance(f, LeastSquares):
+            return low, low
+        if not is_dense(f):
+            return low, None
+        origin = self.start if size(low - self.start) > 0 else low + 1
+        settled, exact = at_minimum(f, low[:, None], origin[:, None])
+        return (exact[:, 0], exact[:, 0]) if settled[0] else (low, None)
+
+    def scouts(self) -> Scouts:
+        if self._scouts is None:
+            self._scouts = scout(self.f, self.start, self.base)
+        return self._scouts
+
+    def curvatures(self, theta: Array) -> Array:
+        """Ascending."""
+        key = b"" if isinstance(self.f, LeastSquares) else theta.tobytes()
+        if key not in self._curvatures:
+            self._curvatures[key] = spectrum(self.f, theta)[0]
+        return self._curvatures[key]
+
+    def limit(self, theta: Array) -> float:
+        """The largest stable rate at a position. Infinite where none is known."""
+        top = self.curvatures(theta)[-1] if self.stability is not None else 0.0
+        return float(self.stability / top) if top > 0 else np.inf
+
+    @property
+    def left(self) -> float:
+        """The share of the way to `low` that is still to go."""
+        return float(np.linalg.norm(self.low - self.base) / max(np.linalg.norm(self.low - self.start), 1e-300))
+
+    @property
+    def travelling(self) -> bool:
+        """Whether the run is short of its goal, apart from any swinging around where it stands."""
+        if self.converged or self.broke or self.climbed:
+            return False
+        if not self.swinging:
+            return True
+        if self.goal is None:
+            return self.tail.straightness > 0.1
+        return bool(np.linalg.norm(self.base - self.goal) > 2 * self.tail.swing)
+
+    def place(self, theta: Array) -> str:
+        """A position as the user would write it. What is only rounding beside the start shows as 0."""
+        point = self.race.f.to_user(theta)
+        dust = 0 if self.fit else 1e-7 * min(size(self.start), 1.0)
+        return show_all(np.where(np.abs(point) < dust, 0.0, point), 4, 4)
+
+    def names(self, direction: Array) -> str:
+        """The parameters that take a real part in a direction."""
+        names = [self.f.names[index] for index in np.flatnonzero(np.abs(direction) > 0.05 * size(direction))]
+        return ", ".join(names[:6]) + ", …" * (len(names) > 6)

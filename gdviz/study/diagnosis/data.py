@@ -1,0 +1,93 @@
+"""Findings about the data of a fit."""
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.problems.curvature import eigen
+from gdviz.problems.fit import Fit, LeastSquares
+from gdviz.study.diagnosis.case import Case
+from gdviz.study.diagnosis.finding import Evidence, Finding, found
+from gdviz.study.diagnosis.ground import endless_ray
+
+_MOST_COLUMNS = 600
+"""With more, the columns' overlaps are not examined."""
+
+
+def collinear(case: Case) -> Finding | None:
+    fit = case.fit
+    if fit is None or not case.linear or fit.l2:
+        return None
+    count, title = len(fit.names), _("Redundant features")
+    evidence = Evidence(case.steps if case.converged else 0, "parameters", True)
+    if fit.rows < count:
+        message = _(
+            "There are {unknowns} unknowns but only {rows} rows, so endlessly many answers fit equally well. "
+            "Which one a run finds depends on its start."
+        )
+        return found("collinear", _("Too few rows"), message, evidence, unknowns=count, rows=fit.rows)
+    if not 1 < count <= _MOST_COLUMNS:
+        return None
+    gram = fit.hessian(case.start) if isinstance(fit, LeastSquares) else fit.inputs @ fit.inputs.T
+    values, vectors = _overlaps(gram)
+    if (free := values < 1e-14 * values[-1]).any():
+        involved = np.linalg.norm(vectors[:, free], axis=1)
+        if np.sum(involved[1:] > 0.05 * involved.max()) == 1:
+            message = _("{name} never varies, so the data cannot tell its weight from the intercept.")
+        else:
+            message = _(
+                "{names} carry the same information: one follows from the rest. Many different weights give exactly "
+                "the same fit, so the weights that a run finds depend on its start."
+            )
+        names = {"names": case.names(involved), "name": fit.names[1 + involved[1:].argmax()]}
+        return found("collinear", title, message, evidence, rank=int(count - free.sum()), unknowns=count, **names)
+    if case.travelling and count > 2:
+        values, vectors = _overlaps(gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0])
+        if 0 < values[0] < 1e-3:
+            message = _(
+                "{names} carry nearly the same information, so their weights are poorly determined. "
+                "Even with scaled features, the curvatures differ {condition} times."
+            )
+            weak, condition = case.names(np.append(0, vectors[:, 0])), values[-1] / values[0]
+            return found(
+                "collinear", _("Nearly redundant features"), message, evidence, names=weak, condition=condition
+            )
+    return None
+
+
+def _overlaps(gram: Array) -> tuple[Array, Array]:
+    lengths = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
+    return eigen(gram / lengths / lengths[:, None])
+
+
+def separable(case: Case) -> Finding | None:
+    fit = case.fit
+    if fit is None or not fit.classifies or fit.l2:
+        return None
+    if any(fit.score(theta) == 1 for theta in (case.end, case.low)):
+        message = _(
+            "A boundary splits the two classes without a single error. Larger weights then always lower the loss, "
+            "so there is no minimum: they have reached a size of {size}, and would grow for ever."
+        )
+    elif case.linear and case.goal is None and (names := _one_sided(case, fit)):
+        message = _(
+            "Some rows can be told apart without error by {names}. Larger weights there always lower the loss, "
+            "so there is no minimum."
+        ).format(names=names.replace("{", "{{").replace("}", "}}"))
+    else:
+        return None
+    size = np.linalg.norm(fit.to_user(case.end))
+    return found("separable", _("Separable classes"), message, Evidence(case.steps, "parameters"), size=size)
+
+
+def _one_sided(case: Case, fit: Fit) -> str:
+    """The parameters of a direction that makes some rows surer and none less sure, if there is one."""
+    if case.f is not fit:
+        return ""
+    margins = (2 * fit.y - 1) * (case.low @ fit.inputs)
+    unsure = fit.inputs[:, margins < 12]
+    values, vectors = eigen(unsure @ unsure.T)
+    free = vectors[:, values <= 1e-13 * values[-1]]
+    direction = free @ (free.T @ case.low)
+    falls = direction.any() and endless_ray(fit, case.start * 0, direction[:, None])
+    return case.names(direction) if falls else ""

@@ -1,0 +1,113 @@
+"""Weighing the findings: which apply together, in what order, and what they add up to."""
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+from gdviz.engine.plan import Status
+from gdviz.engine.stopping import size
+from gdviz.engine.trace import Trace
+from gdviz.study.diagnosis import data, pace, shape, steps
+from gdviz.study.diagnosis.case import Case
+from gdviz.study.diagnosis.finding import Diagnosis, Finding
+from gdviz.study.diagnosis.ground import Ray, compass
+from gdviz.study.race import Race
+
+
+def diagnose(race: Race, index: int, trace: Trace) -> Diagnosis:
+    """For racer number `index`, whose finished run is `trace`."""
+    with np.errstate(all="ignore"):
+        case = Case(race, index, trace)
+        ray = shape.way_out(case)
+        findings = tuple(filter(None, _findings(case, ray)))
+        codes = {finding.code for finding in findings}
+        starts = tuple(tuple(race.f.to_user(start).tolist()) for start in _starts(case, codes))
+        least = None if case.goal is None else case.least
+        return Diagnosis(_verdict(case, codes), findings, _hopeless(case, codes, ray), starts, least)
+
+
+def _findings(case: Case, ray: Ray | None) -> list[Finding | None]:
+    """A finding that explains the run in full keeps out those that only describe its symptoms."""
+    unbounded, collinear, separable = shape.unbounded(case, ray), data.collinear(case), data.separable(case)
+    if stuck := shape.false_bottom(case):
+        return [stuck, unbounded]
+    domain, kink = steps.outside_domain(case), steps.kink(case)
+    large = None if kink and not case.climbed else steps.too_large(case)
+    if separable:
+        return [separable, large if case.climbed else None, collinear]
+    if unbounded or domain:
+        return [domain, large, unbounded]
+    local = shape.local_minimum(case)
+    if kink:
+        return [kink, large, local, collinear]
+    plateau = shape.plateau(case, ray)
+    early = pace.stopped_early(case) if not plateau or case.goal is not None else None
+    small = None if ray or large else pace.too_small(case)
+    narrow = None if plateau else pace.ill_conditioned(case)
+    swings = [steps.noise_floor(case), steps.oscillating(case)]
+    slow = [narrow, small] if narrow and narrow.values["condition"] > case.plan.max_steps else [small, narrow]
+    return [large, early, plateau, *swings, *slow, local, collinear]
+
+
+def _verdict(case: Case, codes: set[str]) -> str:
+    needed = pace.steps_needed(case)
+    if case.converged:
+        if "local-minimum" in codes:
+            text = _("It reached a minimum at step {steps}, but not the lowest one.")
+        elif "collinear" in codes:
+            text = _("It reached a minimum at step {steps}, but only one of many that fit equally well.")
+        else:
+            text = _("It reached a minimum at step {steps}, with a loss of {loss}.")
+    elif case.status == Status.UNDEFINED:
+        text = _("It left the function's domain at step {next}.")
+    elif case.status == Status.DIVERGED:
+        if "unbounded" in codes:
+            text = _("It ran away downhill: by step {steps} the loss had fallen to {loss}.")
+        else:
+            text = _("It blew up: by step {steps} the loss had grown to {loss}.")
+    elif case.status == Status.STALLED:
+        text = _("It stopped at step {steps}, but not at a minimum.")
+    elif "separable" in codes:
+        text = _("It ran out of steps at a loss of {loss}, with no minimum to reach.")
+    elif case.swinging and not case.travelling:
+        text = _("It had not settled by step {steps}, the last one.")
+    elif needed and not codes & {"plateau", "saddle"}:
+        text = _("It ran out of steps at a loss of {loss}, and at this pace would need about {needed} in all.")
+    else:
+        text = _("It ran out of steps at a loss of {loss}, before it reached a minimum.")
+    counts = {"steps": case.steps, "next": case.steps + 1, "needed": needed or 0}
+    return text.format(loss=show(case.loss), **{key: f"{count:,}" for key, count in counts.items()})
+
+
+def _hopeless(case: Case, codes: set[str], ray: Ray | None) -> str:
+    if case.goal is not None or case.fit:
+        return ""
+    g = case.f.gradient(case.low)
+    beyond = case.low - 1e-6 * g / size(g) * max(size(case.low), size(case.start))
+    if "unbounded" in codes:
+        text = _("No rate or optimizer can fix this: the loss falls without limit, and no minimum was found.")
+    elif "outside-domain" in codes and not np.isfinite(case.f.value(beyond)):
+        text = _("No rate or optimizer can fix this: the loss falls right up to the edge of its domain.")
+    elif "plateau" in codes and ray:
+        text = _("No rate or optimizer can fix this: the loss only levels off, and no minimum was found.")
+    else:
+        return ""
+    return "" if case.scouts().settled.any() else text
+
+
+def _starts(case: Case, codes: set[str]) -> list[Array]:
+    """A nudge off a flat point, then places on the way to lower ground."""
+    starts = []
+    if codes & {"saddle", "maximum"}:
+        directions = compass(case.f, case.end) * 0.1 * max(size(case.start), 1.0)
+        starts.append(
+            case.start + directions[:, np.nanargmin(np.fmin(case.f.value(case.end[:, None] + directions), np.inf))]
+        )
+    if codes & {"saddle", "maximum", "plateau", "local-minimum", "unbounded", "outside-domain"}:
+        lower = None if case.linear or case.network else shape.lower_ground(case)
+        if not (case.linear or case.network) and (scouts := case.scouts()).settled.any() and "unbounded" in codes:
+            lower = scouts.points[:, scouts.settled.argmax()]
+        if lower is not None:
+            starts += [lower + share * (case.start - lower) for share in (0.5, 0.2, 0.05, 0.01)]
+    return starts

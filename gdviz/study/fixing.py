@@ -1,0 +1,238 @@
+"""The smallest change that makes a failing run work. Every change that is offered has been run."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show, show_all
+from gdviz.core.settings import join_spec
+from gdviz.engine.minimum import at_minimum
+from gdviz.engine.plan import Status
+from gdviz.engine.trace import Trace
+from gdviz.optimizers import BUILT_IN, title_of
+from gdviz.problems.fit import Fit
+from gdviz.problems.fitting import model_kind
+from gdviz.study.diagnosis import Diagnosis
+from gdviz.study.diagnosis.finding import digits_apart
+from gdviz.study.experiment import MOST_RACERS, Experiment, Recorded
+from gdviz.study.options import Options, with_problem
+from gdviz.study.race import Race, prepare
+from gdviz.study.remedies import Change, remedies
+
+_STEP = 1e4
+"""The cost of a step apart from its gradient, in the units of `Objective.cost`."""
+_LEAST_WORK, _MOST_WORK = 1.5e9, 2e10
+_MOST_RECORDED = 200_000
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`experiment` is the run that was tried, and `beside` shows it together with the failing one."""
+
+    summary: str
+    outcome: str
+    experiment: Experiment
+    beside: Experiment
+    change: Change = field(default_factory=dict)
+
+    def arguments(self, options: Options) -> list[str] | None:
+        """The words of a `gdviz run` that repeats the trial, given the options that made the failing run."""
+        experiment, racer = self.experiment, self.experiment.racers[0]
+        written = isinstance(options.data, str | PathLike | None) and not callable(options.function)
+        if not written or racer.optimizer not in BUILT_IN:
+            return None
+        words: dict[str, Any] = {key: self.change[key] for key in self.change.keys() - {"optimizer", "start"}}
+        if "start" in self.change or not isinstance(options.start, str | None):
+            words["start"] = ",".join(repr(value).removesuffix(".0") for value in experiment.start or ())
+        if options.optimizers or options.lesson or options.stored or racer.optimizer != "gd":
+            words["optimizers"] = [join_spec(racer.optimizer, racer.settings)]
+        if experiment.problem.data is not None and model_kind(experiment.problem.model)[0] != "formula":
+            words["scale"] = experiment.problem.scale
+        own = {"lr": racer.lr, "clip": racer.clip, "noise": racer.noise or None, "max_steps": racer.max_steps}
+        own["schedule"] = None if racer.schedule == "constant" else racer.schedule  # type: ignore[assignment]
+        return replace(options, **words | {key: value for key, value in own.items() if value is not None}).arguments()
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    change: Change
+    race: Race
+    trace: Trace
+
+    @property
+    def converged(self) -> bool:
+        return self.trace.status == Status.CONVERGED
+
+
+def find_fix(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Fix | None:
+    """Try changes from the smallest up, until one arrives. Failing that, the best, if it is clearly better."""
+    if diagnosis.hopeless or (trace.status == Status.CONVERGED and not diagnosis.findings):
+        return None
+    best: _Trial | None = None
+    with np.errstate(all="ignore"):
+        for trial in _trials(race, index, trace, diagnosis):
+            if not _is_better(trial, trace, diagnosis):
+                continue
+            if trial.converged and _is_accurate(trial):
+                best = trial
+                break
+            if best is None or _beats(trial, best, diagnosis):
+                best = trial
+        return None if best is None else _fix(race, index, trace, best)
+
+
+def _trials(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iterator[_Trial]:
+    """Work is counted, not timed, so that the same run always gets the same fix."""
+    own = trace.evaluations[-1] * (race.f.cost + _STEP)
+    left = float(np.clip(5 * own, _LEAST_WORK, _MOST_WORK))
+    each = max(left / 3, 1.1 * own)
+    seen = [(race.experiment.course, race.pinned.racers[index].rule)]
+    for change in remedies(race, index, trace, diagnosis):
+        if left <= 0:
+            return
+        # A change may be refused, as when a start is outside the domain or a user's function raises.
+        with suppress(InputError):
+            ready = prepare(_changed(race, index, change))
+            left -= 1e7 if change.get("lr", 0) is not None else 5e7 + 2000 * min(ready.f.cost, 3e4)
+            if (key := (ready.experiment.course, ready.pinned.racers[0].rule)) in seen:
+                continue
+            seen.append(key)
+            run, spent = Trace(len(ready.start)), 0.0
+            for chunk in ready.run(0).chunks():
+                run.append(chunk)
+                dear = 1 if ready.plans[0].optimizer.default_lr is None else 4
+                if (spent := dear * run.evaluations[-1] * (ready.f.cost + _STEP)) > min(each, left):
+                    break
+            left -= spent
+            if run.status is not None:
+                yield _Trial(change, ready, run)
+
+
+def _changed(race: Race, index: int, change: Change) -> Experiment:
+    experiment = race.experiment
+    racer = race.pinned.racers[index].rule
+    if "optimizer" in change:
+        racer = racer.but(settings={})
+    racer = racer.but(**{key: value for key, value in change.items() if key in racer.__struct_fields__})
+    shared = {key: change[key] for key in ("start", "stop", "tol", "batch_size") if key in change}
+    problem = experiment.problem.but(**{key: change[key] for key in ("scale", "l2") if key in change})
+    return with_problem(experiment, problem).but(racers=(racer,), **shared).with_view(chosen=0)
+
+
+def _typical_loss(trace: Trace) -> float:
+    """The last loss, or where the run jitters, its usual level near the end."""
+    return float(max(trace.losses[-1], np.median(trace.losses[-min(20, len(trace) // 10 + 1) :])))
+
+
+def _is_better(trial: _Trial, trace: Trace, diagnosis: Diagnosis) -> bool:
+    if trial.trace.status in (Status.DIVERGED, Status.UNDEFINED):
+        return False
+    loss, before = _typical_loss(trial.trace), min(_typical_loss(trace), float(trace.losses[0]))
+    if "l2" in trial.change or "unbounded" in diagnosis.codes:
+        return trial.converged
+    fall = float(trace.losses[0]) - min(loss, before)
+    if trace.status == Status.CONVERGED:
+        if "local-minimum" in diagnosis.codes:
+            return trial.converged and loss < before - 1e-6 * abs(before) - 1e-9 * fall
+        return trial.converged and 2 * trial.trace.steps < trace.steps
+    if trial.converged:
+        return loss <= before + 1e-5 * fall
+    if diagnosis.least is not None and diagnosis.least < before:
+        return loss - diagnosis.least < 0.3 * (before - diagnosis.least)
+    return loss < before - 0.1 * abs(before)
+
+
+def _is_accurate(trial: _Trial) -> bool:
+    """Whether each parameter has about four right digits. With noise or a kink, arriving is all that can be asked."""
+    race, end = trial.race, trial.trace.path[-1]
+    plan = race.plans[0]
+    if plan.random or not race.f.smooth or (plan.stop == "gradient" and trial.trace.steps < plan.max_steps):
+        return True
+    exact = race.f.to_user(at_minimum(race.f, end[:, None], race.start[:, None])[1][:, 0])
+    allowed = 2e-4 * np.abs(exact) + 1e-5 * np.abs(exact - race.given_start)
+    return bool((np.abs(race.f.to_user(end) - exact) <= allowed).all())
+
+
+def _beats(trial: _Trial, best: _Trial, diagnosis: Diagnosis) -> bool:
+    """Whether a larger change is worth it."""
+    if trial.converged or best.converged:
+        return not best.converged
+    least = diagnosis.least or 0.0
+    gap = _typical_loss(best.trace) - least
+    return _typical_loss(trial.trace) - least < gap - 0.5 * abs(gap)
+
+
+def _fix(race: Race, index: int, trace: Trace, trial: _Trial) -> Fix:
+    fixed, lr = trial.race.pinned, trial.race.plans[0].lr
+    change = {key: value for key, value in trial.change.items() if key != "lr"}
+    if lr != race.plans[index].lr or "optimizer" in change:
+        change["lr"] = lr
+    if trial.race.experiment.course == race.experiment.course and len(race.plans) < MOST_RACERS:
+        beside = race.experiment.with_added(fixed.racers[0]).with_view(chosen=len(race.plans))
+    else:
+        count = max(2, _MOST_RECORDED // len(race.start))
+        name = _("Before the fix") if len(trace) <= count else _("Before the fix (first {count:,} steps)")
+        points = race.f.to_user(trace.path[:count].T).T
+        points = points[np.isfinite(points).all(axis=1)]
+        before = Recorded(name.format(count=count - 1), tuple(map(tuple, points.tolist())))
+        beside = fixed.but(paths=(*fixed.paths, before))
+    return Fix(_summary(race, index, change), _outcome(trace, trial), fixed, beside, change)
+
+
+def _summary(race: Race, index: int, change: Change) -> str:
+    parts = []
+    for key, value in change.items():
+        if key == "lr":
+            if "optimizer" in change or "scale" in change:
+                if "optimizer" in change and value == 1:
+                    continue
+                text = _("set the rate to {value}")
+            else:
+                text = (
+                    _("lower the rate to {value}") if value < race.plans[index].lr else _("raise the rate to {value}")
+                )
+        elif key == "schedule":
+            text = _("keep the rate constant") if value == "constant" else _("let the rate decay ({value})")
+        else:
+            text = {
+                "scale": _("scale the features"),
+                "stop": _("stop by the gradient"),
+                "tol": _("tighten the tolerance to {value}"),
+                "max_steps": _("allow {value} steps"),
+                "start": _("start at {value}"),
+                "optimizer": _("switch to {value}"),
+                "l2": _("add an L2 penalty of {value}"),
+                "clip": _("clip only above {value}"),
+                "noise": _("turn the noise off"),
+                "batch_size": _("use all {value} rows in each step"),
+            }[key]
+        if key == "optimizer":
+            value = title_of(value)
+        elif not isinstance(value, str):
+            value = f"{value:,}" if isinstance(value, int) else show_all(np.atleast_1d(value), 4, 4)
+        parts.append(text.format(value=value))
+    summary = _("{first} and {last}").format(first=", ".join(parts[:-1]), last=parts[-1]) if parts[1:] else parts[0]
+    return summary[0].upper() + summary[1:]
+
+
+def _outcome(trace: Trace, trial: _Trial) -> str:
+    loss, before = float(trial.trace.losses[-1]), float(trace.losses[-1])
+    digits = max(4, digits_apart(loss, before))
+    if "l2" in trial.change:
+        text = _("This changes the problem, to one with a single minimum. Tried: it reaches that at step {steps:,}.")
+        f = trial.race.f
+        if isinstance(f, Fit) and f.classifies:
+            text += " " + _("The accuracy is {score:.1%}.").format(score=f.score(trial.trace.path[-1]))
+    elif not trial.converged:
+        text = _("Tried: it does not reach a minimum, but by step {steps:,} the loss is {loss} instead of {before}.")
+    elif trace.status == Status.CONVERGED and loss < before - 1e-6 * abs(before) and before - loss > 1e-12:
+        text = _("Tried: it reaches a lower minimum at step {steps:,}, with a loss of {loss} instead of {before}.")
+    else:
+        text, digits = _("Tried: it reaches a minimum at step {steps:,}, with a loss of {loss}."), 4
+    return text.format(steps=trial.trace.steps, loss=show(loss, digits), before=show(before, digits))

@@ -1,0 +1,101 @@
+"""The changes worth trying for a diagnosis, from the smallest up."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.engine.plan import Status
+from gdviz.engine.trace import Trace
+from gdviz.problems.fitting import model_kind
+from gdviz.study.defaults import ROUND
+from gdviz.study.diagnosis import Diagnosis
+from gdviz.study.experiment import MAX_STEPS, TOL
+from gdviz.study.race import Race
+
+Change = dict[str, Any]
+"""New values, under the names of the options. A rate of None is to be chosen afresh."""
+
+_ANY_RATE: Change = {"lr": None}
+
+
+def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iterator[Change]:
+    """A change that removes one cause stays in `base`, so that a run with two causes gets both removed."""
+    plan, problem, codes = race.plans[index], race.experiment.problem, set(diagnosis.codes)
+    values = {finding.code: finding.values for finding in diagnosis.findings}
+    long = codes & {"lr-too-large", "oscillating", "outside-domain"}
+    starts = [{"start": _rounded(np.array(start), np.array(race.given_start))} for start in diagnosis.starts]
+    scalable = problem.data is not None and problem.scale == "none" and model_kind(problem.model)[0] != "formula"
+    base: Change = {}
+
+    if "separable" in codes or (trace.status == Status.CONVERGED and codes == {"collinear"}):
+        for more in {}, _ANY_RATE, {"scale": "standard", "lr": None} if scalable else {}, _switch(race, index, "bfgs"):
+            yield from ({"l2": l2} | more for l2 in (0.001, 0.01))
+        return
+    if codes & {"saddle", "maximum", "local-minimum", "unbounded"} and not long:
+        yield from starts
+    if "stopped-early" in codes or (trace.status == Status.STALLED and "plateau" in codes):
+        if "lr-too-small" in codes or long:
+            yield _ANY_RATE
+        base = {"stop": "gradient"} if plan.stop != "gradient" else {}
+        base |= {"tol": TOL.default} if plan.tol > TOL.default else {}
+        yield base
+    if "first_lr" in values.get("lr-too-small", {}):
+        yield (base := base | {"schedule": "constant"})
+    if "clip" in values.get("lr-too-small", {}):
+        yield (base := base | {"clip": _round(2 * trace.slopes.max())})
+    if not codes and trace.status == Status.MAX_STEPS:
+        yield _longer(plan.max_steps, 10)
+    if scalable and codes & {"ill-conditioned", "plateau"}:
+        yield (base := base | {"scale": "standard"}) | _ANY_RATE
+    restless = codes & {"kink", "noise-floor"} or (plan.random and long)
+    decays = [{"schedule": "cosine"}, {"schedule": f"exponential:factor={_fading(plan.max_steps)}"}]
+    if restless and "lr-too-large" not in codes:
+        yield from (base | decay for decay in decays)
+    yield base | _ANY_RATE
+    if restless or (long and plan.optimizer.stability() is None):
+        yield from (base | decay | rate for rate in ([] if restless else [{}]) + [_ANY_RATE] for decay in decays)
+    if "scale" not in base:
+        limit = values.get("lr-too-large", {}).get("lr_limit")
+        factors = (0.5, 0.1, 0.01) if long else (10, 1000) if codes & {"lr-too-small", "plateau"} else ()
+        yield from (base | {"lr": _round((limit or plan.lr) * factor)} for factor in factors)
+    yield from (base | start for start in starts)
+    if scalable and "scale" not in base:
+        yield (base := base | {"scale": "standard"}) | _ANY_RATE
+    rate = _ANY_RATE if long or "scale" in base or "lr-too-small" in codes else {}
+    if plan.random:
+        calm = ({"batch_size": race.f.rows} if plan.batch_size else {}) | ({"noise": 0.0} if plan.noise else {})
+        yield (base := base | calm) | rate
+    yield from (base | start | _ANY_RATE for start in starts[::2])
+    yield base | _switch(race, index, "momentum")
+    if trace.status != Status.CONVERGED and plan.max_steps <= 1000:
+        yield base | rate | _longer(plan.max_steps, 10)
+    for name in "bfgs", "newton", "adam":
+        yield base | _switch(race, index, name)
+    yield base | rate | _longer(plan.max_steps, 10)
+
+
+def _switch(race: Race, index: int, optimizer: str) -> Change:
+    return _ANY_RATE if race.experiment.racers[index].optimizer == optimizer else {"optimizer": optimizer, "lr": None}
+
+
+def _longer(steps: int, times: int) -> Change:
+    return {"max_steps": int(min(max(steps * times, 1000), MAX_STEPS.high))}
+
+
+def _round(value: float) -> float:
+    """The largest round number that is not above `value`."""
+    return float(ROUND[max(int(np.searchsorted(ROUND, value * (1 + 1e-9))) - 1, 0)])
+
+
+def _fading(steps: int) -> float:
+    """A factor that takes the rate down about 20,000 times over so many steps."""
+    return round(1 - _round(min(10 / steps, 0.2)), 10)
+
+
+def _rounded(start: Array, old: Array) -> tuple[float, ...]:
+    """`start` with few digits: each entry to within about a hundredth of how far it has moved."""
+    moved = np.abs(start - old)
+    digits = 1 - np.floor(np.log10(np.where(moved > 1e-9 * np.abs(old), moved, 1e-12)))
+    return tuple(round(float(value), int(places)) + 0.0 for value, places in zip(start, digits, strict=True))
