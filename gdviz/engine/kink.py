@@ -13,7 +13,7 @@ MOST_BLENDED = 32
 def mixtures(count: int) -> Array:
     """Shape (count, 16): fixed directions off every axis and diagonal, and their opposites."""
     directions = np.random.default_rng(0).normal(size=(count, 8))
-    return np.concatenate([directions, -directions], axis=1) / np.tile(size(directions), 2)
+    return np.asarray(np.concatenate([directions, -directions], axis=1) / np.tile(size(directions), 2))
 
 
 def no_way_down(f: Objective, theta: Array, radius: Array) -> Array:

@@ -143,7 +143,7 @@ def _scalar_form(f: Objective, plan: Plan) -> Callable[..., Any] | None:
 
 def _move_scalars(f: Objective, advance: Any, feel: Any, at: Cursor, rates: Any) -> Block:
     def feel_scalars(theta: Any, g: Any, t: int) -> tuple[Objective, list[float]]:
-        return f, feel(theta, np.array(g), t)[1].tolist()
+        return f, feel(np.array(theta), np.array(g), t)[1].tolist()
 
     size = len(at.theta)
     state = [value for array in at.state.values() for value in array.tolist()]

@@ -99,11 +99,14 @@ def _in_hollow(f: Objective, theta: Array, hessian: Array, axes: Array, curvatur
     if len(which := np.flatnonzero(hollow & flat.any(axis=0))):
         there = theta, units * flat, axes, np.where(flat, 0.0, curvatures), radius, rounding
         hollow[which] = ~_leaks(f, *(array[..., which] for array in there))
+    lost = np.abs(curvatures) <= 1e-11 * np.abs(curvatures).max(axis=0)
+    if f.smooth and len(which := np.flatnonzero(hollow & lost.any(axis=0))):
+        hollow[which] = ~_one_sided(f, *(array[..., which] for array in (theta, units * lost, scale, rounding)))
     if f.smooth:
         dead = (np.abs(np.einsum("iib->ib", hessian)) < _LOST) & (np.abs(around).max(axis=1) < _LOST)
         for axis in np.flatnonzero((dead & hollow).any(axis=1)):
-            which = np.flatnonzero(dead[axis] & hollow)
-            hollow[which] = ~_wakes(f, theta[:, which], int(axis), scale[which])
+            if len(which := np.flatnonzero(dead[axis] & hollow)):
+                hollow[which] = ~_wakes(f, theta[:, which], int(axis), scale[which])
     return np.asarray(hollow)
 
 
@@ -118,6 +121,17 @@ def _leaks(f: Objective, theta: Array, flats: Array, axes: Array, firm: Array, r
     noise = np.sum(np.abs(outward) * (rounding[:, None] + 1e-3 * np.abs(g)), axis=0)
     falls = np.sum(f.gradient(settled) * outward, axis=0) < -noise
     return np.asarray((falls & (f.value(settled) <= f.value(theta))).any(axis=0))
+
+
+def _one_sided(f: Objective, theta: Array, flats: Array, scale: Array, rounding: Array) -> Array:
+    """Whether some flat direction rises on one side and stays level far out on the other, as a slope's tail does."""
+    onward = np.einsum("ijb,jb->ib", flats, np.einsum("ijb,ib->jb", flats, theta))
+    outward = np.concatenate([onward[:, None], np.einsum("ijb,jk->ikb", flats, mixtures(len(theta))[:, :8])], axis=1)
+    outward /= size(outward)
+    sides = [f.gradient(theta[:, None] + sign * 2 * scale * outward) for sign in (1, -1)]
+    level, steep = np.sort(np.abs([np.sum(g * outward, axis=0) for g in sides]), axis=0)
+    noise = np.sum(np.abs(outward) * rounding[:, None], axis=0)
+    return np.asarray(((level < 1e-7 * steep) & (steep > 1e6 * noise)).any(axis=0))
 
 
 def _wakes(f: Objective, theta: Array, axis: int, scale: Array) -> Array:

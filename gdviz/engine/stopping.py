@@ -83,7 +83,7 @@ def _slope_range(gs: Sequence[Array] | Array) -> tuple[Array, Array]:
     least[:], most[:] = np.inf, 0.0
     for g in gs:
         np.abs(g, out=sizes)
-        np.maximum(*sizes, out=slope) if len(g) == 2 else sizes.max(axis=0, out=slope)
+        np.maximum(sizes[0], sizes[1], out=slope) if len(g) == 2 else sizes.max(axis=0, out=slope)
         np.minimum(least, slope, out=least)
         np.maximum(most, slope, out=most)
     return least, most

@@ -60,7 +60,7 @@ def _blows_up(f: Objective, plan: Plan, at: Cursor) -> Array:
 
 
 def bottomless(f: Objective, theta: Array, direction: Array | None = None) -> Array:
-    """Whether the ground ahead of each position (D, B) falls for ever, at least half as steeply. By default downhill."""
+    """Whether the ground ahead of each point (D, B) falls for ever, half as steeply or more. By default downhill."""
     if not f.unbounded:
         return np.zeros(theta.shape[1], bool)
     g = f.gradient(theta)

@@ -140,7 +140,7 @@ def _write(node: Any, names: dict[int, str], axis: int | None, depth: int = 0) -
     return (text if axis is None else text.replace("·", " × ")), min(binds, 1.2) if text[0] == "−" else binds
 
 
-def _parts(node: Any, roles: dict[int, str]) -> dict[str, Array] | None:
+def _parts(node: Any, roles: dict[int, str]) -> dict[str, Any] | None:
     """Split a value into what it owes to the gradient, to memory and to the position. None if it is only a factor."""
     if not isinstance(node, Traced):
         return None

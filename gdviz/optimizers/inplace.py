@@ -48,16 +48,17 @@ def in_place_step(optimizer: Optimizer) -> Callable[..., tuple[Array, State]] | 
     own: dict[int, Array] = {}
 
     def advance(theta: Array, g: Array, lr: Any, t: int, state: State, f: object) -> tuple[Array, State]:
-        slots = [theta, g, lr, t, *state.values(), *settings, *program.slots]
+        slots: list[Any] = [theta, g, lr, t, *state.values(), *settings, *program.slots]
         for operation in program.operations:
             arguments = [slots[slot] for slot in operation.arguments]
             for slot in operation.spent:
                 if id(slots[slot]) in own:
                     spare.append(slots[slot])
             if operation.reuses:
-                arguments.append(out := spare.pop() if spare else aligned_like(theta))
-                own[id(out)] = out
-            slots[operation.result] = operation.function(*arguments)
+                out = spare.pop() if spare else aligned_like(theta)
+                slots[operation.result] = own[id(out)] = operation.function(*arguments, out=out)
+            else:
+                slots[operation.result] = operation.function(*arguments)
         moved, *memory = (slots[slot] for slot in program.results)
         return moved, dict(zip(state, memory, strict=True))
 

@@ -9,11 +9,11 @@ from gdviz.core.i18n import N_
 from gdviz.core.settings import setting
 from gdviz.optimizers.base import Optimizer, State
 from gdviz.problems.curvature import conjugate_axes, solve
-from gdviz.problems.objective import Objective
+from gdviz.problems.objective import Objective, summed
 
 
 def dot(a: Array, b: Array) -> Any:
-    return np.sum(a * b, axis=0)
+    return summed(np.asarray(a * b))
 
 
 def wolfe(f: Objective, theta: Array, g: Array, d: Array, alpha: Any, flatter: float) -> tuple[Array, Array]:
@@ -30,7 +30,8 @@ def wolfe(f: Objective, theta: Array, g: Array, d: Array, alpha: Any, flatter: f
         there = theta + alpha * d
         new_slope = dot(f.gradient(there), d)
         lower = f.value(there) <= loss + 1e-4 * alpha * slope + 1e-15 * np.abs(loss)
-        done = done | (lower & (np.abs(new_slope) <= -flatter * slope))
+        left = np.abs(new_slope) if f.smooth else -new_slope  # At a kink no slope is small, so crossing it will do.
+        done = done | (lower & (left <= -flatter * slope))
         short = lower & (new_slope < 0)
         low, low_slope = np.where(short, alpha, low), np.where(short, new_slope, low_slope)
         high, high_slope = np.where(short, high, alpha), np.where(short, high_slope, new_slope)

@@ -52,7 +52,7 @@ class Traced(NDArrayOperatorsMixin):
         return self.escape("index")[bare(index)]
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.escape("iter"))
+        yield from self.escape("iter")
 
     def __len__(self) -> int:
         return len(self.escape("len"))

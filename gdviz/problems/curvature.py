@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.problems.objective import summed
 
 
 def eigen(matrix: Array) -> tuple[Array, Array]:
@@ -36,5 +37,5 @@ def conjugate_axes(hessian: Array) -> tuple[Array, Array]:
 
 def solve(axes: Array, curvatures: Array, g: Array) -> Array:
     """H⁻¹g from `conjugate_axes`. Directions with no curvature are left out."""
-    amounts = np.sum(axes * g[:, None], axis=0) / np.where(curvatures == 0, np.inf, curvatures)
-    return np.asarray(np.sum(axes * amounts, axis=1))
+    amounts = summed(axes * g[:, None]) / np.where(curvatures == 0, np.inf, curvatures)
+    return summed((axes * amounts).swapaxes(0, 1))

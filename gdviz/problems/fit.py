@@ -1,7 +1,8 @@
 """A model's loss on data."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add, mul
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,14 @@ from gdviz.core import Array
 from gdviz.core.work import tick
 from gdviz.problems.losses import LogLoss, Loss, Squared
 from gdviz.problems.models import Linear, Model, Network, Typed
-from gdviz.problems.objective import Objective, along
+from gdviz.problems.objective import Floats, Objective, along, apply_each, summed
 from gdviz.tables import Dataset
 
 _CELLS = 65_536
 """Predictions worked on at once: few enough to stay in the processor's cache."""
+
+_FEW = 5
+"""Up to so many parameters, least squares is written out term by term. That is quicker, on arrays and on floats."""
 
 
 class Fit(Objective):
@@ -45,7 +49,7 @@ class Fit(Objective):
             return self.loss.value(self.model.forward(theta, inputs)[0], y).sum(axis=-1)
 
         total = self._over_rows(part, theta)
-        return total + np.sum(along(self.penalty, theta.ndim) * theta * theta, axis=0) if self.l2 else total
+        return total + summed(along(self.penalty, theta.ndim) * theta * theta) if self.l2 else total
 
     def gradient(self, theta: Array) -> Array:
         def part(theta: Array, inputs: Array, y: Array) -> Array:
@@ -84,6 +88,7 @@ class Fit(Objective):
     def restricted(self, rows: Array) -> "Fit":
         part = object.__new__(Fit)
         vars(part).update(vars(self), inputs=self.inputs[:, rows], y=self.y[rows], rows=len(rows))
+        part.scalar_gradient = None
         part.share, part.cost = 1 / len(rows) if self.loss.mean else 1.0, len(rows) * (self.model.cost + 10)
         return part
 
@@ -134,8 +139,8 @@ class LeastSquares(Fit):
 
     def __init__(self, model: Linear, loss: Squared, data: Dataset, l2: float, scaled: bool) -> None:
         super().__init__(model, loss, data, l2, scaled)
-        size, block = len(self.names), max(2048, 4 * len(self.names))
-        triangle = np.zeros((0, size + 1))
+        size, block = len(self.names), max(2048, len(self.names))
+        triangle: Any = np.zeros((0, size + 1))
         for row in range(0, self.rows, block):
             tick(row / self.rows)
             rows = np.concatenate([model.inputs(data.x[row : row + block]), data.y[None, row : row + block]])
@@ -143,22 +148,31 @@ class LeastSquares(Fit):
         self._triangle = triangle
         root = triangle * np.sqrt(loss.factor * self.share)
         if l2:
-            root = np.concatenate([root, np.diag(np.sqrt(np.append(self.penalty, 0.0)))])
+            root = np.concatenate([root, np.sqrt(self.penalty)[:, None] * np.eye(size, size + 1)])
         self._a, self._b = np.ascontiguousarray(root[:, :size]), root[:, size].copy()
         self._twice_a_t = np.ascontiguousarray(2 * self._a.T)
-        self.cost = float(size * size) / 4 + 10
+        self.cost = float(size * size) / 4 + 10 * min(size, 10)
+        if size <= _FEW:
+            self._lists = list(zip(self._a.tolist(), self._b.tolist(), strict=True)), self._twice_a_t.tolist()
+            self.scalar_gradient = self._gradient_of_floats
+
+    def _times(self, matrix: Array, vectors: Array) -> Array:
+        if len(self.names) > _FEW:
+            return apply_each(matrix, vectors.T).T
+        return np.asarray(reduce(add, matrix.T[..., None] * vectors[:, None]))
 
     def _residuals(self, theta: Array) -> Array:
-        return np.asarray(self._a @ theta.reshape(len(theta), -1) - self._b[:, None])
+        return np.asarray(self._times(self._a, theta.reshape(len(theta), -1)) - self._b[:, None])
 
     def value(self, theta: Array) -> Array:
-        residuals = self._residuals(theta)
-        return np.asarray(np.einsum("ib,ib->b", residuals, residuals)).reshape(theta.shape[1:])
+        return summed(np.square(self._residuals(theta))).reshape(theta.shape[1:])
 
     def gradient(self, theta: Array) -> Array:
-        if theta.ndim == 1:
-            return self._twice_a_t.dot(self._a.dot(theta) - self._b)  # type: ignore[no-any-return]
-        return np.asarray(self._twice_a_t @ self._residuals(theta)).reshape(theta.shape)
+        return np.ascontiguousarray(self._times(self._twice_a_t, self._residuals(theta))).reshape(theta.shape)
+
+    def _gradient_of_floats(self, theta: Floats) -> Floats:
+        residuals = [reduce(add, map(mul, row, theta)) - target for row, target in self._lists[0]]
+        return tuple([reduce(add, map(mul, row, residuals)) for row in self._lists[1]])
 
     def hessian(self, theta: Array) -> Array:
         return np.broadcast_to(along(self._twice_a_t @ self._a, theta.ndim + 1), (len(theta), *theta.shape))

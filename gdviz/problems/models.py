@@ -3,6 +3,7 @@
 Scaling is a change of coordinates: the optimizer moves in scaled ones, and `to_user` gives the file's units back.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.i18n import _
+from gdviz.core.work import tick
 from gdviz.formula import Formula
-from gdviz.problems.objective import along
+from gdviz.problems.objective import along, apply_each, summed
 
 Forward = tuple[Array, Callable[[Array], Array]]
 
@@ -88,23 +90,28 @@ class Linear(Model):
         return x.T if self.degree == 1 else np.cumprod([x.T] * self.degree, axis=0).reshape(-1, len(x))
 
     def inputs(self, x: Array) -> Array:
-        return np.concatenate([np.ones((1, len(x))), self.standard.apply(self._powers(x))])
+        inputs = np.empty((len(self.names), len(x)))
+        inputs[0] = 1
+        for row in range(0, len(x), 4096):
+            tick()
+            inputs[1:, row : row + 4096] = self.standard.apply(self._powers(x[row : row + 4096]))
+        return inputs
 
     def forward(self, theta: Array, inputs: Array) -> Forward:
-        return theta.T @ inputs, lambda slope: inputs @ slope.T
+        return apply_each(inputs.T, theta.T), lambda slope: apply_each(inputs, slope).T
 
     def hessian(self, theta: Array, inputs: Array, slope: Array, curve: Array) -> Array:
-        return np.moveaxis((inputs * curve[:, None]) @ inputs.T, 0, -1)
+        return np.asarray((inputs * curve[:, None]) @ inputs.T).transpose(1, 2, 0)
 
     def start(self, seed: int) -> Array:
         return np.zeros(len(self.names))
 
     def to_user(self, theta: Array) -> Array:
         w = theta[1:] / along(self.standard.spread, theta.ndim)
-        return np.concatenate([theta[:1] - np.sum(w * along(self.standard.mean, theta.ndim), axis=0), w])
+        return np.concatenate([theta[:1] - summed(w * along(self.standard.mean, theta.ndim)), w])
 
     def from_user(self, theta: Array) -> Array:
-        b = theta[:1] + np.sum(theta[1:] * along(self.standard.mean, theta.ndim), axis=0)
+        b = theta[:1] + summed(theta[1:] * along(self.standard.mean, theta.ndim))
         return np.concatenate([b, theta[1:] * along(self.standard.spread, theta.ndim)])
 
 
@@ -153,7 +160,7 @@ class Network(Model):
 
     def _layers(self, theta: Array) -> list[Any]:
         """Each layer's weights (B, units, feeds) and biases (B, units, 1)."""
-        flat, layers, at = theta.reshape(len(theta), -1).T, [], 0
+        flat, layers, at = np.ascontiguousarray(theta.reshape(len(theta), -1).T), [], 0
         for units, feeds in self.shapes:
             biases = at + units * feeds
             layers.append((flat[:, at:biases].reshape(-1, units, feeds), flat[:, biases : biases + units, None]))
@@ -162,7 +169,9 @@ class Network(Model):
 
     @staticmethod
     def _join(layers: list[Any]) -> Array:
-        return np.concatenate([part.reshape(len(part), -1) for layer in layers for part in layer], axis=1).T
+        return np.concatenate(
+            [part.reshape(len(part), math.prod(part.shape[1:])) for layer in layers for part in layer], axis=1
+        ).T
 
     def inputs(self, x: Array) -> Array:
         return self.standard.apply(x.T)

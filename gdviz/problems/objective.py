@@ -84,6 +84,18 @@ def differences(function: Callable[[Array], Array], theta: Array) -> Array:
     return np.asarray((function(theta[:, None] + nudge) - function(theta[:, None] - nudge)) / (2 * width))
 
 
+def summed(array: Array) -> Array:
+    """The sum over axis 0, rounded alike for one position and in a batch. numpy pairs up 8 or more adjacent terms."""
+    if len(array) < 8:
+        return np.asarray(array.sum(axis=0))
+    return np.asarray(np.ascontiguousarray(np.moveaxis(array, 0, -1)).sum(axis=-1))
+
+
+def apply_each(matrix: Array, vectors: Array) -> Array:
+    """`matrix` times each row of `vectors` (B, N), one product at a time, so that a batch rounds as one run does."""
+    return np.asarray(matrix @ np.ascontiguousarray(vectors)[..., None])[..., 0]
+
+
 def along(array: Array, ndim: int) -> Array:
     """`array` with trailing axes added, so that it broadcasts over a batch."""
     return array.reshape(array.shape + (1,) * (ndim - array.ndim))

@@ -13,7 +13,7 @@ from gdviz.problems.objective import along
 class Plane:
     """The points origin + axes @ p. `axes` has shape (D, 1) or (D, 2), with orthonormal columns.
 
-    `parameters` says which ones the axes are. Otherwise they are principal directions that hold `share` of the movement.
+    `parameters` says which ones the axes are. Otherwise they are principal directions, with `share` of the movement.
     """
 
     origin: Array
