@@ -54,9 +54,15 @@ class Fix:
             words["optimizers"] = [join_spec(racer.optimizer, racer.settings)]
         if experiment.problem.data is not None and model_kind(experiment.problem.model)[0] != "formula":
             words["scale"] = experiment.problem.scale
-        own = {"lr": racer.lr, "clip": racer.clip, "noise": racer.noise or None, "max_steps": racer.max_steps}
-        own["schedule"] = None if racer.schedule == "constant" else racer.schedule  # type: ignore[assignment]
-        return replace(options, **words | {key: value for key, value in own.items() if value is not None}).arguments()
+        own: dict[str, Any] = {
+            "lr": racer.lr,
+            "clip": racer.clip,
+            "noise": racer.noise or None,
+            "max_steps": racer.max_steps,
+        }
+        own["schedule"] = None if racer.schedule == "constant" else racer.schedule
+        words |= {key: value for key, value in own.items() if value is not None}
+        return replace(options, **words).arguments()
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +85,7 @@ def find_fix(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Fix 
         for trial in _trials(race, index, trace, diagnosis):
             if not _is_better(trial, trace, diagnosis):
                 continue
-            if trial.converged and _is_accurate(trial):
+            if trial.converged and _is_accurate(trial) and _is_lowest(trial, diagnosis):
                 best = trial
                 break
             if best is None or _beats(trial, best, diagnosis):
@@ -145,7 +151,8 @@ def _is_better(trial: _Trial, trace: Trace, diagnosis: Diagnosis) -> bool:
         return loss <= before + 1e-5 * fall
     if diagnosis.least is not None and diagnosis.least < before:
         return loss - diagnosis.least < 0.3 * (before - diagnosis.least)
-    return loss < before - 0.1 * abs(before)
+    # Only a fit's loss is known to have a floor. A formula's may be plunging.
+    return trial.race.f.rows > 0 and loss < 0.9 * before
 
 
 def _is_accurate(trial: _Trial) -> bool:
@@ -159,10 +166,17 @@ def _is_accurate(trial: _Trial) -> bool:
     return bool((np.abs(race.f.to_user(end) - exact) <= allowed).all())
 
 
+def _is_lowest(trial: _Trial, diagnosis: Diagnosis) -> bool:
+    """Whether it is as low as the deepest hollow that the diagnosis knows."""
+    hollows = (finding.values for finding in diagnosis.findings if finding.code == "local-minimum")
+    return all(trial.trace.losses[-1] < 0.99 * each["lower_loss"] + 0.01 * each["loss"] for each in hollows)
+
+
 def _beats(trial: _Trial, best: _Trial, diagnosis: Diagnosis) -> bool:
     """Whether a larger change is worth it."""
     if trial.converged or best.converged:
-        return not best.converged
+        lower = "local-minimum" in diagnosis.codes and trial.trace.losses[-1] < best.trace.losses[-1]
+        return trial.converged and (lower or not best.converged)
     least = diagnosis.least or 0.0
     gap = _typical_loss(best.trace) - least
     return _typical_loss(trial.trace) - least < gap - 0.5 * abs(gap)
@@ -171,7 +185,7 @@ def _beats(trial: _Trial, best: _Trial, diagnosis: Diagnosis) -> bool:
 def _fix(race: Race, index: int, trace: Trace, trial: _Trial) -> Fix:
     fixed, lr = trial.race.pinned, trial.race.plans[0].lr
     change = {key: value for key, value in trial.change.items() if key != "lr"}
-    if lr != race.plans[index].lr or "optimizer" in change:
+    if lr != race.plans[index].lr:
         change["lr"] = lr
     if trial.race.experiment.course == race.experiment.course and len(race.plans) < MOST_RACERS:
         beside = race.experiment.with_added(fixed.racers[0]).with_view(chosen=len(race.plans))
@@ -197,6 +211,8 @@ def _summary(race: Race, index: int, change: Change) -> str:
                 text = (
                     _("lower the rate to {value}") if value < race.plans[index].lr else _("raise the rate to {value}")
                 )
+        elif key == "optimizer" and value == race.experiment.racers[index].optimizer:
+            text = _("use the usual settings of {value}")
         elif key == "schedule":
             text = _("keep the rate constant") if value == "constant" else _("let the rate decay ({value})")
         else:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from gdviz.core import Array
 from gdviz.engine.plan import Status
 from gdviz.engine.trace import Trace
 from gdviz.problems.fitting import model_kind
@@ -25,9 +24,10 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
     plan, problem, codes = race.plans[index], race.experiment.problem, set(diagnosis.codes)
     values = {finding.code: finding.values for finding in diagnosis.findings}
     long = codes & {"lr-too-large", "oscillating", "outside-domain"}
-    starts = [{"start": _rounded(np.array(start), np.array(race.given_start))} for start in diagnosis.starts]
+    starts = [{"start": start} for start in diagnosis.starts]
     scalable = problem.data is not None and problem.scale == "none" and model_kind(problem.model)[0] != "formula"
     base: Change = {}
+    racer = race.experiment.racers[index]
 
     if "separable" in codes or (trace.status == Status.CONVERGED and codes == {"collinear"}):
         for more in {}, _ANY_RATE, {"scale": "standard", "lr": None} if scalable else {}, _switch(race, index, "bfgs"):
@@ -41,6 +41,8 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
         base = {"stop": "gradient"} if plan.stop != "gradient" else {}
         base |= {"tol": TOL.default} if plan.tol > TOL.default else {}
         yield base
+    if "pull" in values.get("stopped-early", {}):
+        yield base | {"optimizer": "adam"}
     if "first_lr" in values.get("lr-too-small", {}):
         yield (base := base | {"schedule": "constant"})
     if "clip" in values.get("lr-too-small", {}):
@@ -55,19 +57,25 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
         yield from (base | decay for decay in decays)
     yield base | _ANY_RATE
     if restless or (long and plan.optimizer.stability() is None):
-        yield from (base | decay | rate for rate in ([] if restless else [{}]) + [_ANY_RATE] for decay in decays)
+        yield from (base | decay for decay in decays if not restless)
+        yield from (base | decay | _ANY_RATE for decay in decays)
     if "scale" not in base:
         limit = values.get("lr-too-large", {}).get("lr_limit")
         factors = (0.5, 0.1, 0.01) if long else (10, 1000) if codes & {"lr-too-small", "plateau"} else ()
         yield from (base | {"lr": _round((limit or plan.lr) * factor)} for factor in factors)
+    if racer.settings:
+        yield from (base | {"optimizer": racer.optimizer} | rate for rate in ({}, _ANY_RATE))
     yield from (base | start for start in starts)
     if scalable and "scale" not in base:
         yield (base := base | {"scale": "standard"}) | _ANY_RATE
+    yield from (base | decay | _ANY_RATE for decay in decays if restless)
     rate = _ANY_RATE if long or "scale" in base or "lr-too-small" in codes else {}
     if plan.random:
         calm = ({"batch_size": race.f.rows} if plan.batch_size else {}) | ({"noise": 0.0} if plan.noise else {})
         yield (base := base | calm) | rate
     yield from (base | start | _ANY_RATE for start in starts[::2])
+    if plan.optimizer.stability() and not rate:
+        yield base | {"optimizer": "momentum"}
     yield base | _switch(race, index, "momentum")
     if trace.status != Status.CONVERGED and plan.max_steps <= 1000:
         yield base | rate | _longer(plan.max_steps, 10)
@@ -92,10 +100,3 @@ def _round(value: float) -> float:
 def _fading(steps: int) -> float:
     """A factor that takes the rate down about 20,000 times over so many steps."""
     return round(1 - _round(min(10 / steps, 0.2)), 10)
-
-
-def _rounded(start: Array, old: Array) -> tuple[float, ...]:
-    """`start` with few digits: each entry to within about a hundredth of how far it has moved."""
-    moved = np.abs(start - old)
-    digits = 1 - np.floor(np.log10(np.where(moved > 1e-9 * np.abs(old), moved, 1e-12)))
-    return tuple(round(float(value), int(places)) + 0.0 for value, places in zip(start, digits, strict=True))

@@ -48,7 +48,7 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
             text = _("Your gradient is right: it agrees with the true one at {count} points.")
             return Check(True, None, None, values, f"{text.format(count=points.shape[1])} {warning}".strip(), shown)
         wrong = np.flatnonzero(off.any(axis=1))
-        faults = [_fault(f.names, index, given, right) for index in wrong]
+        faults = [_fault(f.names, int(index), given, right) for index in wrong]
         parted = np.flatnonzero(~np.isclose(theirs, ours, 1e-7, 0).all(axis=1))
     at = int(off.any(axis=0).argmax())
     example = _("At {point} yours gives {given}, and the true gradient is {right}.")

@@ -21,7 +21,8 @@ MOST_BYTES = 10_000_000
 
 _CLUTTER = re.compile(
     r"grad_fn=<\w*>|(?:requires_grad|dtype|device)=[\w.:']+|shape=\([\d, ]*\)|\d+:\d\d:\d\d[.,\d]*"
-    r"|\b(?:np\.|tf\.)?(?:float\d*|int\d+|array|tensor|matrix)(?=\()|numpy=|(?<=\d)\s?/\s?\d+|(?<=\w)\([^\W\d][\w, ]*\)",
+    r"|\b(?:np\.|tf\.)?(?:float\d*|int\d+|array|tensor|matrix)(?=\()|numpy="
+    r"|(?<=\d)\s?/\s?\d+|(?<=\w)\([^\W\d][\w, ]*\)",
     re.IGNORECASE,
 )
 _COUNTED = re.compile(r"第?\s*(\d+)\s*(?:次迭代|[步次轮]|(?:iterations|steps|epochs)\b)|^\s*(?:#\s*)(\d+)\b")

@@ -128,7 +128,19 @@ class Case:
     @property
     def left(self) -> float:
         """The share of the way to `low` that is still to go."""
-        return float(np.linalg.norm(self.low - self.base) / max(np.linalg.norm(self.low - self.start), 1e-300))
+        return float(np.linalg.norm(self.low - self.base) / (np.linalg.norm(self.low - self.start) + 1e-300))
+
+    @property
+    def halted(self) -> bool:
+        """Whether the last step did not move at all."""
+        return self.steps > 0 and not size(self.end - self.trace.path[-2])
+
+    @property
+    def leapt(self) -> bool:
+        """Whether the stop rule fired on a step that jumped across the minimum."""
+        if self.status != Status.STALLED or self.goal is None or not self.steps:
+            return False
+        return bool((self.end - self.goal) @ (self.trace.path[-2] - self.goal) < 0)
 
     @property
     def travelling(self) -> bool:
@@ -144,7 +156,7 @@ class Case:
     def place(self, theta: Array) -> str:
         """A position as the user would write it. What is only rounding beside the start shows as 0."""
         point = self.race.f.to_user(theta)
-        dust = 0 if self.fit else 1e-7 * min(size(self.start), 1.0)
+        dust = 0 if self.fit else 1e-7 * min(float(size(self.start)), 1.0)
         return show_all(np.where(np.abs(point) < dust, 0.0, point), 4, 4)
 
     def names(self, direction: Array) -> str:

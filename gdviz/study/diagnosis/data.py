@@ -8,7 +8,6 @@ from gdviz.problems.curvature import eigen
 from gdviz.problems.fit import Fit, LeastSquares
 from gdviz.study.diagnosis.case import Case
 from gdviz.study.diagnosis.finding import Evidence, Finding, found
-from gdviz.study.diagnosis.ground import endless_ray
 
 _MOST_COLUMNS = 600
 """With more, the columns' overlaps are not examined."""
@@ -69,7 +68,7 @@ def separable(case: Case) -> Finding | None:
             "A boundary splits the two classes without a single error. Larger weights then always lower the loss, "
             "so there is no minimum: they have reached a size of {size}, and would grow for ever."
         )
-    elif case.linear and case.goal is None and (names := _one_sided(case, fit)):
+    elif case.linear and (names := _one_sided(case, fit)):
         message = _(
             "Some rows can be told apart without error by {names}. Larger weights there always lower the loss, "
             "so there is no minimum."
@@ -82,12 +81,14 @@ def separable(case: Case) -> Finding | None:
 
 def _one_sided(case: Case, fit: Fit) -> str:
     """The parameters of a direction that makes some rows surer and none less sure, if there is one."""
-    if case.f is not fit:
+    signs = 2 * fit.y - 1
+    sure = signs * (case.low @ fit.inputs) > 8
+    if not sure.any() or len(fit.names) > _MOST_COLUMNS:
         return ""
-    margins = (2 * fit.y - 1) * (case.low @ fit.inputs)
-    unsure = fit.inputs[:, margins < 12]
+    unsure = fit.inputs[:, ~sure]
     values, vectors = eigen(unsure @ unsure.T)
     free = vectors[:, values <= 1e-13 * values[-1]]
     direction = free @ (free.T @ case.low)
-    falls = direction.any() and endless_ray(fit, case.start * 0, direction[:, None])
-    return case.names(direction) if falls else ""
+    gains = signs * (direction @ fit.inputs)
+    one_sided = gains.max() > 1e-3 and gains.min() > -1e-6 * gains.max()
+    return case.names(fit.to_user(direction)) if one_sided else ""

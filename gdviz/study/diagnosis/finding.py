@@ -52,8 +52,14 @@ def found(code: str, title: str, message: str, evidence: Evidence, **values: Any
     for one, other in ("lr", "lr_limit"), ("loss", "lower_loss"):
         if one in numbers and other in numbers:
             digits = digits_apart(numbers[one], numbers[other])
-    words = {key: f"{v:,}" if isinstance(v, int) else show(v, digits) for key, v in numbers.items()}
+    words = {key: _worded(value, digits) for key, value in numbers.items()}
     return Finding(code, title, message.format(**values | words), numbers, evidence)
+
+
+def _worded(value: float, digits: int) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return f"{float(f'{value:.{digits}g}'):,.0f}" if 10**digits <= abs(value) < 1e7 else show(value, digits)
 
 
 def digits_apart(one: float, other: float) -> int:

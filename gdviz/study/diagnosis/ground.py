@@ -72,7 +72,7 @@ def descend(f: Objective, theta: Array) -> Array:
     loss, scale = f.value(theta), max(float(size(theta)), 1.0)
     multiples = 2.0 ** np.array([-30, -24, -18, -14, -11, -8, -6, -4, -3, -2, -1, 0, 1, 2])
     stride = scale
-    for _round in range(int(np.clip(2e7 / (f.cost * (len(theta) + 15)), 8, 50))):
+    for _round in range(int(np.clip(2e7 / ((f.cost + 1) * (len(theta) + 15)), 8, 50))):
         tick()
         g = f.gradient(theta)
         axes, curvatures = axes_at(f, theta)

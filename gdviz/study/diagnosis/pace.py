@@ -18,6 +18,8 @@ def too_small(case: Case) -> Finding | None:
     plan, trace = case.plan, case.trace
     if not case.travelling or not case.steps or not trace.slopes[-1]:
         return None
+    if case.status == Status.STALLED and (steps_needed(case) or np.inf) < plan.max_steps:
+        return None
     values = {"lr": case.rate, "stride": case.tail.stride, "steps": case.steps}
     limit = min(case.limit(case.base), case.limit(case.low))
     peak = float(trace.rates.max())
@@ -30,6 +32,8 @@ def too_small(case: Case) -> Finding | None:
         message = _("The schedule shrank the rate from {first_lr} to {lr} before the run had arrived.")
         evidence = Evidence(int(faded[0]), "rate")
         return found("lr-too-small", _("Rate decayed too soon"), message, evidence, first_lr=peak, **values)
+    if not case.tail.stride and not peak * trace.slopes[-1] < 1e-14 * size(case.end):
+        return None
     if limit < np.inf:
         if peak * _ROOM >= min(limit, case.limit(case.start)):
             return None
@@ -42,7 +46,9 @@ def too_small(case: Case) -> Finding | None:
         if case.tail.straightness < 0.9 or not (steep and slow) or (usual is not None and plan.lr >= usual / 2):
             return None
         message = _("At the rate {lr}, each step moves only {stride}, always the same way.")
-        values["lr"] = peak
+        values |= {"lr": peak, "first_stride": np.linalg.norm(trace.path[1] - trace.path[0])}
+        if values["first_stride"] > 30 * case.tail.stride:
+            message = _("At the rate {lr}, this rule's steps have shrunk from {first_stride} to only {stride}.")
     if case.goal is not None:
         message += " " + _("The minimum is still {distance} away.")
         values["distance"] = float(np.linalg.norm(case.goal - case.base))
@@ -110,13 +116,13 @@ def _cause(case: Case) -> str:
 
 def stopped_early(case: Case) -> Finding | None:
     plan, trace = case.plan, case.trace
-    if case.status != Status.STALLED or not case.steps:
+    if case.status != Status.STALLED or not case.steps or (case.climbed and case.halted):
         return None
     values = {"step": case.steps, "slope": trace.slopes[-1], "tol": plan.tol}
     title = _("Stopped too early")
     if plan.stop == "loss-change":
         values["change"] = abs(trace.losses[-1] - trace.losses[-2])
-        if size(trace.path[-1] - trace.path[-2]) > 0.1 * size(case.end - case.low) and case.goal is not None:
+        if case.leapt:
             message = _(
                 "Step {step} happened to land at the same height as the one before, "
                 "and the stop rule took that for the end."
@@ -126,8 +132,8 @@ def stopped_early(case: Case) -> Finding | None:
                 "Step {step} changed the loss by only {change}, less than the tolerance {tol}, so the stop rule fired. "
                 "A small change only shows that the step was small."
             )
-    elif size(trace.path[-1] - trace.path[-2]) == 0:
-        title = _("No step taken")
+    elif case.halted:
+        title = _("Stopped moving")
         if not np.abs(case.curvatures(case.end)).min() and plan.optimizer.default_lr is not None:
             message = _("The slope is still {slope}, but the ground has no curvature here for this rule to go by.")
         else:
@@ -138,6 +144,23 @@ def stopped_early(case: Case) -> Finding | None:
         message += " " + _("The loss is {loss}, and could fall to {lower_loss}.") * (case.goal is not None)
         values |= {"loss": case.loss, "lower_loss": case.least}
     return found("stopped-early", title, message.strip(), Evidence(case.steps, "gradient"), **values)
+
+
+def held_back(case: Case) -> Finding | None:
+    """A rule that moves even where there is no slope, as weight decay does, comes to rest beside the minimum."""
+    if case.goal is None or not case.travelling or case.left > 0.5:
+        return None
+    rule, distance = case.plan.optimizer, np.linalg.norm(case.goal - case.base)
+    pull = np.linalg.norm(rule.step(case.end, 0 * case.end, case.rate, 1, rule.init(case.end), case.f)["step"])
+    gained = case.tail.stride * case.tail.straightness
+    if not pull > 3 * gained:
+        return None
+    message = _(
+        "Besides following the slope, this rule pulls on the parameters by {pull} a step, as weight decay does. "
+        "The two nearly balance, which holds the run {distance} from the minimum."
+    )
+    evidence = Evidence(case.steps, "gradient")
+    return found("stopped-early", _("Held off the minimum"), message, evidence, pull=pull, distance=distance)
 
 
 def steps_needed(case: Case) -> int | None:

@@ -64,6 +64,9 @@ def unbounded(case: Case, ray: Ray | None) -> Finding | None:
     if case.status == Status.DIVERGED and case.loss < losses[0] and case.loss == losses.min():
         message = _("The loss fell from {first_loss} to {loss} and keeps falling: this slope has no bottom.")
         return found("unbounded", title, message, evidence, **values)
+    if case.goal is None and size(case.low) < 1e3 * size(case.start) and case.least < -1e9 * (abs(losses[0]) + 1):
+        message = _("Downhill of the start, the loss plunges without limit towards {place}.")
+        return found("unbounded", title, message, evidence, place=case.place(case.low), **values)
     if ray and ray.bottomless:
         message = _("From here the loss falls without limit along {names}: this slope has no bottom.")
         return found("unbounded", title, message, evidence, names=case.names(ray.direction), **values)
@@ -72,7 +75,7 @@ def unbounded(case: Case, ray: Ray | None) -> Finding | None:
 
 def plateau(case: Case, ray: Ray | None) -> Finding | None:
     trace = case.trace
-    if case.converged or case.broke or case.swinging:
+    if case.converged or case.broke or (case.swinging and not case.halted):
         return None
     slope = float(trace.slopes[-1])
     values = {"slope": slope, "place": case.place(case.end), "loss": case.loss}
@@ -81,7 +84,7 @@ def plateau(case: Case, ray: Ray | None) -> Finding | None:
         lower - case.end
     ):
         message = _(
-            "The ground at {place} is almost level: the slope is only {slope}, so it gives the run nothing to follow. "
+            "The slope at {place} is {slope}, too level to give the run anything to follow. "
             "Yet the loss is {loss} here and {lower_loss} at {lower}."
         )
         values |= {"lower_loss": least, "lower": case.place(lower)}
@@ -90,7 +93,7 @@ def plateau(case: Case, ray: Ray | None) -> Finding | None:
         values["names"] = case.names(ray.direction)
     elif not slope:
         message = _("The ground at {place} is perfectly level, so the gradient gives no direction.")
-    elif _flat_bottom(case):
+    elif flat_bottom(case):
         message = _(
             "The bottom is so flat that the slope fades much faster than the distance: it is down to {slope} "
             "with {distance} still to go, and the steps shrink with it."
@@ -105,7 +108,7 @@ def plateau(case: Case, ray: Ray | None) -> Finding | None:
     return found("plateau", _("On a plateau"), message, Evidence(faded, "gradient"), **values)
 
 
-def _flat_bottom(case: Case) -> bool:
+def flat_bottom(case: Case) -> bool:
     """Whether the curvature along the way left dies out at the minimum, as for x⁴."""
     if case.goal is None or case.linear or not case.f.smooth or case.left > 0.3:
         return False
@@ -145,7 +148,8 @@ def local_minimum(case: Case) -> Finding | None:
     line = case.f.value(case.goal[:, None] + (lower - case.goal)[:, None] * np.geomspace(1e-3, 1, 60))
     ridge, least = np.nanmax(line) - case.least, float(line[-1])
     margin = (1e-6 if case.f.smooth else 1e-2) * ridge + 1e-9 * abs(case.least)
-    if not (ridge > 0 and case.least - least > margin):
+    rounding = 1e-14 * abs(case.trace.losses[0] - case.least)
+    if not (ridge > rounding and case.least - least > margin + rounding and size(lower - case.goal) > 1e-3 * case.way):
         return None
     message = _(
         "The hollow at {place} is not the deepest. The loss is {loss} here, but {lower_loss} at {lower}, "

@@ -20,9 +20,9 @@ _AT_LIMIT = 1 - 1e-9
 def too_large(case: Case) -> Finding | None:
     trace = case.trace
     rises = np.flatnonzero(np.diff(trace.losses) > 1e-12 * np.abs(trace.losses[1:]))
-    blew_up = case.climbed or (case.status == Status.DIVERGED and case.loss > trace.losses.min() + abs(trace.losses[0]))
+    blew_up = case.climbed or (case.status == Status.DIVERGED and case.loss > trace.losses.min())
     overshot = case.broke and case.goal is not None
-    if case.converged or not (blew_up or overshot or case.swinging):
+    if case.converged or not (blew_up or overshot or case.swinging or case.leapt):
         return None
     first = int(rises[0]) + 1 if len(rises) else min(1, case.steps)
     title = _("Rate too large")
@@ -34,6 +34,8 @@ def too_large(case: Case) -> Finding | None:
         "At the rate {lr}, the steps overshoot: step {step} already raises the loss, "
         "and it goes from {first_loss} at the start to {loss}."
     )
+    if case.loss < trace.losses[0]:
+        message = _("At the rate {lr}, the steps overshoot: step {step} raises the loss, and the run is thrown off.")
     values = {"lr": trace.rates[first - 1], "step": first, "first_loss": trace.losses[0], "loss": case.loss}
     return found("lr-too-large", title, message, Evidence(first, "loss"), **values)
 
@@ -70,10 +72,7 @@ def _over_limit(case: Case, title: str, first: int, violent: bool) -> Finding | 
         )
         return over(message, lr, at_start, 0)
     elif lr >= at_goal * _AT_LIMIT:
-        message = _(
-            "The minimum is too sharp for the rate {lr}: it only holds rates below {lr_limit}, "
-            "and throws the run out again."
-        )
+        message = _("The minimum is too sharp for the rate {lr}: only rates below {lr_limit} can settle in it.")
         return over(message, lr, at_goal, first)
     if violent and case.plan.batch_size and lr > (limit := _batch_limit(case)):
         message = _(
@@ -103,7 +102,7 @@ def _batch_limit(case: Case) -> float:
 def oscillating(case: Case) -> Finding | None:
     tail, trace, title = case.tail, case.trace, _("Bouncing back and forth")
     evidence = Evidence(tail.first, "parameters")
-    if case.plan.random or not case.swinging or case.steps < 4:
+    if case.plan.random or not case.swinging or case.steps < 4 or case.halted:
         return None
     if case.converged:
         if case.steps < 200 or tail.straightness > 0.05 or not 0.98 < case.rate / case.limit(case.end) < 1:
@@ -121,7 +120,7 @@ def oscillating(case: Case) -> Finding | None:
     elif strides[half:].mean() < 0.95 * strides[:half].mean():
         message = _("It is still swinging from side to side, by about {swing}. The swings die down, but too slowly.")
     else:
-        message = _("It swings from side to side with steps of about {stride}, and the swings do not die down.")
+        message = _("It swings from side to side with steps of about {stride}, and does not settle.")
     places = {"one": case.place(trace.path[-2]), "other": case.place(case.end)}
     return found("oscillating", title, message, evidence, stride=tail.stride, swing=tail.swing, **places)
 
@@ -131,14 +130,21 @@ def kink(case: Case) -> Finding | None:
     # A function in Python does not say whether it is smooth.
     if case.converged or case.broke or case.plan.random or (f.smooth and not case.race.experiment.problem.python):
         return None
-    if case.swinging:
-        recent = path[max(case.tail.first, case.steps - 40) :]
-        turn = int(size(np.diff(f.gradient(recent.T), axis=1)).argmax())
-        jump = gradient_jump(f, recent[turn], recent[turn + 1])
+    if case.swinging or (case.status == Status.MAX_STEPS and case.steps > 1):
+        recent = path[max(case.tail.first, case.steps - 100) :]
+        g = f.gradient(recent.T)
+        turns = {size(np.diff(g, axis=1)).argmax(), np.sum(g[:, 1:] * g[:, :-1], axis=0).argmin()}
+        jump = max(gradient_jump(f, recent[turn], recent[turn + 1]) for turn in turns)
         message = _(
             "The loss has a sharp crease here, across which the gradient jumps by {jump}. The slope does not fade "
             "near the bottom, so steps of about {stride} keep hopping over it."
         )
+        if not case.swinging:
+            jump *= jump > 0.5 * np.median(case.trace.slopes[case.tail.first :]) and case.tail.straightness < 0.99
+            message = _(
+                "It zigzags along a sharp crease, across which the gradient jumps by {jump}. "
+                "The slope along the crease is slight, so it gains little."
+            )
     else:
         g = f.gradient(case.end)
         nudge = g / size(g) * 1e-5 * (case.way + size(case.end))

@@ -22,7 +22,7 @@ def diagnose(race: Race, index: int, trace: Trace) -> Diagnosis:
         ray = shape.way_out(case)
         findings = tuple(filter(None, _findings(case, ray)))
         codes = {finding.code for finding in findings}
-        starts = tuple(tuple(race.f.to_user(start).tolist()) for start in _starts(case, codes))
+        starts = _starts(case, codes)
         least = None if case.goal is None else case.least
         return Diagnosis(_verdict(case, codes), findings, _hopeless(case, codes, ray), starts, least)
 
@@ -41,13 +41,16 @@ def _findings(case: Case, ray: Ray | None) -> list[Finding | None]:
     local = shape.local_minimum(case)
     if kink:
         return [kink, large, local, collinear]
+    if held := pace.held_back(case):
+        return [held, local, collinear]
     plateau = shape.plateau(case, ray)
     early = pace.stopped_early(case) if not plateau or case.goal is not None else None
-    small = None if ray or large else pace.too_small(case)
+    small = None if ray or large or (plateau and case.stability is None) else pace.too_small(case)
     narrow = None if plateau else pace.ill_conditioned(case)
     swings = [steps.noise_floor(case), steps.oscillating(case)]
     slow = [narrow, small] if narrow and narrow.values["condition"] > case.plan.max_steps else [small, narrow]
-    return [large, early, plateau, *swings, *slow, local, collinear]
+    causes = [plateau, *swings, *slow]
+    return [large, *([*causes, early] if case.halted else [early, *causes]), local, collinear]
 
 
 def _verdict(case: Case, codes: set[str]) -> str:
@@ -55,6 +58,8 @@ def _verdict(case: Case, codes: set[str]) -> str:
     if case.converged:
         if "local-minimum" in codes:
             text = _("It reached a minimum at step {steps}, but not the lowest one.")
+        elif "separable" in codes:
+            text = _("It came to rest at step {steps}, but only because the slope was lost in rounding.")
         elif "collinear" in codes:
             text = _("It reached a minimum at step {steps}, but only one of many that fit equally well.")
         else:
@@ -84,7 +89,7 @@ def _hopeless(case: Case, codes: set[str], ray: Ray | None) -> str:
     if case.goal is not None or case.fit:
         return ""
     g = case.f.gradient(case.low)
-    beyond = case.low - 1e-6 * g / size(g) * max(size(case.low), size(case.start))
+    beyond = case.low - 1e-6 * g / size(g) * np.maximum(size(case.low), size(case.start))
     if "unbounded" in codes:
         text = _("No rate or optimizer can fix this: the loss falls without limit, and no minimum was found.")
     elif "outside-domain" in codes and not np.isfinite(case.f.value(beyond)):
@@ -96,18 +101,26 @@ def _hopeless(case: Case, codes: set[str], ray: Ray | None) -> str:
     return "" if case.scouts().settled.any() else text
 
 
-def _starts(case: Case, codes: set[str]) -> list[Array]:
-    """A nudge off a flat point, then places on the way to lower ground."""
+def _starts(case: Case, codes: set[str]) -> tuple[tuple[float, ...], ...]:
+    """A nudge off a flat point, then places ever closer to lower ground."""
     starts = []
     if codes & {"saddle", "maximum"}:
-        directions = compass(case.f, case.end) * 0.1 * max(size(case.start), 1.0)
-        starts.append(
-            case.start + directions[:, np.nanargmin(np.fmin(case.f.value(case.end[:, None] + directions), np.inf))]
-        )
-    if codes & {"saddle", "maximum", "plateau", "local-minimum", "unbounded", "outside-domain"}:
-        lower = None if case.linear or case.network else shape.lower_ground(case)
-        if not (case.linear or case.network) and (scouts := case.scouts()).settled.any() and "unbounded" in codes:
+        nudges = compass(case.f, case.end) * 0.1 * max(float(size(case.start)), 1.0)
+        best = np.fmin(case.f.value(case.end[:, None] + nudges), np.inf).argmin()
+        starts.append(_beside(case, case.start, nudges[:, best]))
+    stuck = codes & {"saddle", "maximum", "plateau", "local-minimum", "unbounded", "outside-domain"}
+    if stuck and not (case.linear or case.network or shape.flat_bottom(case)):
+        lower = shape.lower_ground(case)
+        if "unbounded" in codes and (scouts := case.scouts()).settled.any():
             lower = scouts.points[:, scouts.settled.argmax()]
         if lower is not None:
-            starts += [lower + share * (case.start - lower) for share in (0.5, 0.2, 0.05, 0.01)]
-    return starts
+            starts += [_beside(case, lower, share * (case.start - lower)) for share in (0.5, 0.2, 0.05, 0.01)]
+    return tuple(starts)
+
+
+def _beside(case: Case, point: Array, offset: Array) -> tuple[float, ...]:
+    """Their sum in the user's units, with just enough digits to keep the offset."""
+    start = case.race.f.to_user(point + offset)
+    apart = np.abs(start - case.race.f.to_user(point))
+    places = 1 - np.floor(np.log10(np.maximum(apart, 1e-6 * np.abs(start) + 1e-12)))
+    return tuple(round(float(value), int(count)) + 0.0 for value, count in zip(start, places, strict=True))
