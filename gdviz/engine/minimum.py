@@ -37,7 +37,8 @@ def at_minimum(f: Objective, theta: Array, start: Array) -> tuple[Array, Array]:
         here = exact.take(todo, axis=1)
         hessian = f.hessian(here)
         axes, curvatures = conjugate_axes(hessian)
-        step = solve(axes, np.abs(curvatures), f.gradient(here))
+        # Go down a crest rather than up. But the slight bend beside a curved valley keeps its sign, which leads across.
+        step = solve(axes, np.where(_flat(axes, curvatures, 1e-2), curvatures, np.abs(curvatures)), f.gradient(here))
         exact[:, todo] = here = here - step
         close = size(here - theta.take(todo, axis=1)) <= allowed[todo]
         settled = (size(step) <= 1e-4 * allowed[todo]) | (attempt == 39)
@@ -50,6 +51,12 @@ def at_minimum(f: Objective, theta: Array, start: Array) -> tuple[Array, Array]:
         if len(which := np.flatnonzero(~found | (len(theta) > 1))):
             found[which] = no_way_down(f, exact[:, which], NEAR * scale[which])
     return found | perfect, np.where(found, exact, theta)
+
+
+def _flat(axes: Array, curvatures: Array, share: float) -> Array:
+    """Which axes bend less than `share` of the most."""
+    bend = np.abs(curvatures) / size(axes) ** 2
+    return np.asarray(bend <= share * bend.max(axis=0))
 
 
 def _plainly_far(f: Objective, theta: Array, allowed: Array) -> Array:
@@ -94,8 +101,7 @@ def _in_hollow(f: Objective, theta: Array, hessian: Array, axes: Array, curvatur
     hollow &= size(g) <= size(around).max(axis=0)  # Beside a pole the slope changes sign too, but grows inwards.
     if not f.total:
         hollow &= np.isfinite(f.value(theta[:, None] + radius * outward)).all(axis=0)
-    bend = np.abs(curvatures) / size(axes) ** 2
-    flat = bend <= 1e-6 * bend.max(axis=0)
+    flat = _flat(axes, curvatures, 1e-6)
     if len(which := np.flatnonzero(hollow & flat.any(axis=0))):
         there = theta, units * flat, axes, np.where(flat, 0.0, curvatures), radius, rounding
         hollow[which] = ~_leaks(f, *(array[..., which] for array in there))
