@@ -66,7 +66,7 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
     if racer.settings:
         yield from (base | {"optimizer": racer.optimizer} | rate for rate in ({}, _ANY_RATE))
     yield from (base | start for start in starts)
-    if scalable and "scale" not in base:
+    if scalable and "scale" not in base and codes != {"noise-floor"}:
         yield (base := base | {"scale": "standard"}) | _ANY_RATE
     yield from (base | decay | _ANY_RATE for decay in decays if restless)
     rate = _ANY_RATE if long or "scale" in base or "lr-too-small" in codes else {}

@@ -83,7 +83,8 @@ def parse_printout(text: str, f: Objective) -> Printout:
         lines = [(lines[0][0], None, [field]) for field in lines[0][2]]
     shapes = Counter(tuple(label for label, _number in fields) for _line, _step, fields in lines)
     labels = shapes.most_common(1)[0][0]
-    kept, skipped = [], []
+    kept: list[tuple[float | None, list[str]]] = []
+    skipped = []
     for line, step, fields in lines:
         alike = tuple(label for label, _number in fields) == labels
         if alike or (len(fields) == len(labels) and not kept):

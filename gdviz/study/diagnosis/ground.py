@@ -189,7 +189,7 @@ def gradient_jump(f: Objective, one: Array, other: Array) -> float:
     for _round in range(12):
         middle = (one + other) / 2
         g = f.gradient(middle)
-        if size(g - low) > size(high - g):
+        if g @ low < 0 if low @ high < 0 else size(g - low) > size(high - g):
             other, high = middle, g
         else:
             one, low = middle, g

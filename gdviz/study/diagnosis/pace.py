@@ -46,7 +46,7 @@ def too_small(case: Case) -> Finding | None:
         if case.tail.straightness < 0.9 or not (steep and slow) or (usual is not None and plan.lr >= usual / 2):
             return None
         message = _("At the rate {lr}, each step moves only {stride}, always the same way.")
-        values |= {"lr": peak, "first_stride": np.linalg.norm(trace.path[1] - trace.path[0])}
+        values |= {"lr": peak, "first_stride": float(np.linalg.norm(trace.path[1] - trace.path[0]))}
         if values["first_stride"] > 30 * case.tail.stride:
             message = _("At the rate {lr}, this rule's steps have shrunk from {first_stride} to only {stride}.")
     if case.goal is not None:
