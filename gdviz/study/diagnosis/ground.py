@@ -189,7 +189,9 @@ def gradient_jump(f: Objective, one: Array, other: Array) -> float:
     for _round in range(12):
         middle = (one + other) / 2
         g = f.gradient(middle)
-        if g @ low < 0 if low @ high < 0 else size(g - low) > size(high - g):
+        reverses = low @ high < 0  # At a cusp, sizes mislead: they grow without bound on both sides.
+        in_first_half = g @ low < 0 if reverses else size(g - low) > size(high - g)
+        if in_first_half:
             other, high = middle, g
         else:
             one, low = middle, g

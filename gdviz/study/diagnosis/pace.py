@@ -148,7 +148,7 @@ def stopped_early(case: Case) -> Finding | None:
 
 def held_back(case: Case) -> Finding | None:
     """A rule that moves even where there is no slope, as weight decay does, comes to rest beside the minimum."""
-    if case.goal is None or not case.travelling or case.left > 0.5:
+    if case.goal is None or not case.travelling:
         return None
     rule, distance = case.plan.optimizer, np.linalg.norm(case.goal - case.base)
     pull = np.linalg.norm(rule.step(case.end, 0 * case.end, case.rate, 1, rule.init(case.end), case.f)["step"])

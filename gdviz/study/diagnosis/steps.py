@@ -131,7 +131,7 @@ def kink(case: Case) -> Finding | None:
     if case.converged or case.broke or case.plan.random or (f.smooth and not case.race.experiment.problem.python):
         return None
     if case.swinging or (case.status == Status.MAX_STEPS and case.steps > 1):
-        recent = path[max(case.tail.first, case.steps - 100) :]
+        recent = path[max(case.tail.first, case.steps - int(np.clip(5e6 / (f.cost + 1), 20, 2000))) :]
         g = f.gradient(recent.T)
         turns = {size(np.diff(g, axis=1)).argmax(), np.sum(g[:, 1:] * g[:, :-1], axis=0).argmin()}
         jump = max(gradient_jump(f, recent[turn], recent[turn + 1]) for turn in turns)
