@@ -26,7 +26,8 @@ def dispatch(words: list[str], language: str | None) -> int:
         if not words:
             from gdviz.ui.application import launch
 
-            return launch(language=language)
+            launch(language=language)
+            return 0
         return _typer(words, language)
     except InputError as error:
         print(f"gdviz: {error}", file=sys.stderr)

@@ -43,6 +43,10 @@ class SceneView:
         """Paint at the widget's size. `live` keeps layers from frame to frame, as for a video."""
         raise NotImplementedError
 
+    def forget(self) -> None:
+        """Let go of the last scene, which may hold long runs and large tables."""
+        self.begin(self.intents, self.trails.emptied())
+
     def changed(self, name: str, *key: Any) -> bool:
         """Whether `key` differs from the one given last time under this name."""
         different = self._remembered.get(name, ()) != key

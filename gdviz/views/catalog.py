@@ -15,7 +15,14 @@ from gdviz.views.progress import ProgressView
 from gdviz.views.scene import available_views
 from gdviz.views.surface import SurfaceView
 
-TITLES = {"curve": N_("Curve"), "map": N_("Map"), "surface": N_("Surface"), "loss": N_("Loss"), "fit": N_("Fit")}
+TITLES = {
+    "curve": N_("Curve"),
+    "map": N_("Map"),
+    "surface": N_("Surface"),
+    "loss": N_("Loss"),
+    "fit": N_("Fit"),
+    "sweep": N_("Outcomes"),
+}
 
 _CLASSES = {"curve": CurveView, "map": MapView, "surface": SurfaceView, "loss": ProgressView, "sweep": SweepView}
 

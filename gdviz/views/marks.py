@@ -126,7 +126,7 @@ def header(painter: QPainter | None, width: float, title: str, note: str, theme:
     """A view's title and its note on what is scaled, sliced or left out. Returns the height that they take."""
     title_metrics, metrics = QFontMetricsF(theme.font(13, bold=True)), QFontMetricsF(theme.font(11.5))
     left, line = 10 + title_metrics.horizontalAdvance(title) + 10, title_metrics.height() + 8
-    beside = left + metrics.horizontalAdvance(note) < width - 6
+    beside = left + metrics.horizontalAdvance(note) < width - 28
     flags = Qt.TextFlag.TextWordWrap
     below = QRectF() if beside else metrics.boundingRect(QRectF(10, line - 3, width - 16, 999), flags, note)
     if painter:

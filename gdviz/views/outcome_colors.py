@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from gdviz.core import Array
-from gdviz.views.theme import Theme
 from gdviz.study.basins import Basins
+from gdviz.views.theme import Theme
 
 
 def rgb(color: QColor | str) -> Array:

@@ -115,6 +115,10 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
         self.paint_trails(painter, space)
         self.trails.paint_heads(painter, space, self.shown.at, self.shown.theme, self.shown.chosen)
 
+    def forget(self) -> None:
+        super().forget()
+        self.frame = self._drag = None
+
     def restill(self) -> None:
         self._still.update()
 
@@ -181,8 +185,9 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
             layer.cover(QRectF(self.rect()))
 
     def _paint_still(self, painter: QPainter) -> None:
+        if self._scene is None or self.frame is None:
+            return
         frame, theme, area = self.frame, self.shown.theme, self.area
-        assert frame is not None
         marks.header(painter, self.width(), frame.title, " · ".join(frame.notes), theme)
         painter.setFont(theme.font(12))
         metrics, cut = QFontMetricsF(painter.font()), Qt.TextElideMode.ElideRight
@@ -199,8 +204,8 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
         self.paint_still(painter)
 
     def _paint_moving(self, painter: QPainter) -> None:
-        assert self.frame is not None
-        self.paint_moving(painter, Space((self.area.getRect(), self.frame.box), self.area, self.unit_pixels))
+        if self._scene and self.frame:
+            self.paint_moving(painter, Space((self.area.getRect(), self.frame.box), self.area, self.unit_pixels))
 
     def unit_pixels(self, units: Array) -> Array:
         area = self.area

@@ -12,13 +12,13 @@ from gdviz.engine.plan import Status
 from gdviz.engine.trace import Trace
 from gdviz.optimizers.explain import Explanation
 from gdviz.problems.fit import Fit
+from gdviz.study.basins import Basins
 from gdviz.study.experiment import Experiment, View, ViewName
 from gdviz.study.landscape import Box, Landscape
 from gdviz.study.race import Race
 from gdviz.study.survey import Survey
-from gdviz.views.theme import Theme
-from gdviz.study.basins import Basins
 from gdviz.study.sweep import Sweep
+from gdviz.views.theme import Theme
 
 
 @dataclass(frozen=True, eq=False)

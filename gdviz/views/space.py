@@ -63,6 +63,10 @@ class SpaceView(SceneView, QWidget):
     def click(self, at: QPointF) -> None:
         pass
 
+    def forget(self) -> None:
+        super().forget()
+        self.room = self._pressed = None
+
     def restill(self) -> None:
         self._still = None
         self.update()

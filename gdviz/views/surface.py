@@ -10,7 +10,7 @@ from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.study.landscape import Landscape
 from gdviz.views import marks
-from gdviz.views.base import from_units, landscape_notes, to_units
+from gdviz.views.base import from_units, landscape_notes
 from gdviz.views.lens import Lens
 from gdviz.views.opengl import has_opengl
 from gdviz.views.outcome_colors import basin_colors

@@ -66,6 +66,9 @@ class Trails:
         self._heads_at: list[tuple[Line, Array]] = []
         self._early: tuple[QImage, dict[Line, _Drawn]] | None = None
 
+    def emptied(self) -> "Trails":
+        return Trails(self._halo, self._heads, self._radius)
+
     def paint(
         self, painter: QPainter, lines: Sequence[Line], space: Space, at: float, theme: Theme, live: bool
     ) -> None:

@@ -1,0 +1,27 @@
+"""`gdviz open`."""
+
+from typing import Annotated
+
+import typer
+
+from gdviz.cli.output import progress
+from gdviz.core.i18n import _
+from gdviz.study.options import Options
+from gdviz.study.race import prepare
+
+
+def open_window(
+    options: Options,
+    context: typer.Context,
+    play: Annotated[bool, typer.Option("--play", help=_("Start playing at once."))] = False,
+) -> None:
+    document, index, path = None, 0, None
+    if options != Options():
+        with progress(_("Opening")):
+            document, index = options.document()
+            prepare(document.scenes[index])  # Bad input is refused here, before any window opens.
+        # With further options it is no longer what the file holds, so Save must not overwrite that unasked.
+        path = options.stored if options == Options(path=options.path, scene=options.scene) else None
+    from gdviz.ui.application import launch
+
+    launch(document, index, path, play, context.obj)

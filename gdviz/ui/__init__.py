@@ -1,0 +1,1 @@
+"""The window: its controller, workers, docks and dialogs."""

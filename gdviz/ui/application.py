@@ -1,0 +1,155 @@
+"""Opening the window, and what belongs to the whole program: theme, language and unexpected errors."""
+
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QEventLoop, QLibraryInfo, QLocale, QObject, QSettings, Qt, QTimer, QTranslator, Signal
+from PySide6.QtGui import QGuiApplication, QIcon
+
+from gdviz.core import RESOURCES
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _, language, set_language, system_language
+from gdviz.study import storage
+from gdviz.study.experiment import Document
+from gdviz.study.options import catalogue_race
+from gdviz.ui.context import Context
+from gdviz.ui.dialogs.help import ErrorDialog
+from gdviz.ui.session import last_work
+from gdviz.ui.sources import present
+from gdviz.ui.style import apply_theme
+from gdviz.ui.window import MainWindow
+from gdviz.views.display import qt_application
+from gdviz.views.theme import DARK, LIGHT
+
+FIRST_RACE = "hills"
+
+
+def user_settings() -> QSettings:
+    return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gdviz", "gdviz")
+
+
+class Application(QObject):
+    """One window and its state. With no document, it opens on the last work, or on a first race."""
+
+    finished = Signal()
+
+    def __init__(
+        self,
+        settings: QSettings,
+        document: Document | None = None,
+        index: int = 0,
+        path: Path | None = None,
+        spoken: str | None = None,
+    ) -> None:
+        super().__init__(QGuiApplication.instance())
+        self.settings, self._translator = settings, QTranslator(self)
+        self._speak(spoken or str(settings.value("language", "")) or _system_language())
+        last = last_work(settings) if document is None else None
+        if last and last.stat().st_size < 100_000:  # A larger one is read on a worker, below.
+            with suppress(InputError):
+                document, path, last = storage.load(last), last, None
+                index = min(int(str(settings.value("last/scene", 0))), len(document.scenes) - 1)
+        first = document is None
+        self.context = Context(document or Document((catalogue_race(FIRST_RACE),)), index, settings)
+        self._restyle()
+        self.window = self._build()
+        if path:
+            self.context.session.adopt(self.context.session.saved, path)
+        if last:
+            self.context.session.open(last)
+        elif first:
+            self._hint()
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
+        QTimer.singleShot(0, self.window, self.window.sources.offer_recovery)
+
+    def _build(self) -> MainWindow:
+        window = MainWindow(self.context)
+        window.setWindowIcon(QIcon(str(RESOURCES / "icons" / "gdviz.svg")))
+        window.preference_changed.connect(self._prefer, Qt.ConnectionType.QueuedConnection)
+        window.closed.connect(self.close)
+        window.show()
+        return window
+
+    def _hint(self) -> None:
+        words = _("Press Space to start the race. Then drag the ring on the map, and every path follows your hand.")
+        self.window.caption.say(words)
+
+    def _speak(self, code: str) -> None:
+        set_language(code)
+        QGuiApplication.removeTranslator(self._translator)
+        folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+        if language() == "zh" and self._translator.load("qtbase_zh_CN", folder):
+            QGuiApplication.installTranslator(self._translator)
+
+    def _restyle(self) -> None:
+        system = "dark" if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"
+        theme = DARK if (self.settings.value("theme", "") or system) == "dark" else LIGHT
+        controller = self.context.controller
+        controller.theme = theme.scaled(controller.theme.scale)
+        apply_theme(theme)
+        controller.edited.emit()
+        controller.playback.request_frame()
+
+    def _prefer(self, name: str) -> None:
+        if name == "theme":
+            self._restyle()
+            return
+        self._speak(str(self.settings.value("language", "")) or _system_language())
+        old = self.window
+        old.present(False)
+        old.remember()
+        self.window = self._build()
+        old.hide()
+        old.deleteLater()
+        self.context.controller.restart()
+
+    def report(self, kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        """An unexpected error: keep the work safe, and show one report to copy."""
+        sys.__excepthook__(kind, error, trace)
+        self.context.session.keep_safe()
+        if not self.window.findChild(ErrorDialog):
+            present(ErrorDialog(self.window, error))
+
+    def close(self) -> None:
+        self.window.hide()
+        self.context.close()
+        self.settings.sync()
+        self.finished.emit()
+        self.window.deleteLater()
+        self.deleteLater()
+
+
+def _system_language() -> str:
+    return "zh" if "zh" in (system_language(), QLocale.system().name()[:2]) else "en"
+
+
+def launch(
+    document: Document | None = None,
+    index: int = 0,
+    path: Path | None = None,
+    play: bool = False,
+    language: str | None = None,
+    block: bool = True,
+) -> Application:
+    """Open the window and, with `block`, wait until it is closed. Else something else must run Qt's event loop."""
+    qt_application(needs_display=True)
+    application = Application(user_settings(), document, index, path, language)
+    if play:
+        application.context.playback.play()
+    if not block:
+        return application
+    loop, hook, interval = QEventLoop(), sys.excepthook, sys.getswitchinterval()
+    application.finished.connect(loop.quit)
+    sys.excepthook = application.report
+    sys.setswitchinterval(0.0005)  # How long a worker may keep the GUI thread waiting for the GIL.
+    interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        loop.exec()
+    finally:
+        sys.excepthook = hook
+        sys.setswitchinterval(interval)
+        signal.signal(signal.SIGINT, interrupt)
+    return application

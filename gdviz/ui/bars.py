@@ -1,0 +1,117 @@
+"""The strips above the views: a lesson's words, a caption or hint, and an error."""
+
+import time
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QLabel, QScrollArea
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _, localized
+from gdviz.ui.context import Context
+from gdviz.ui.history import Place
+from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
+from gdviz.views.scene import Scene
+
+
+class Notice(QFrame):
+    """One message, until it is closed."""
+
+    def __init__(self, role: str) -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self._said = 0.0
+        self.words, self.dismiss = label(), tool("close", _("Close"), self.hide)
+        layout = row(self.words, self.dismiss)
+        layout.setStretch(0, 1)
+        boxed(layout, (12, 4, 4, 4), self)
+        self.hide()
+
+    def say(self, words: str | InputError) -> None:
+        self._said = time.monotonic()
+        self.words.setText(str(words))
+        self.setVisible(bool(str(words)))
+
+    def expire(self) -> None:
+        """The user has moved on. A message that has had no time to be read stays."""
+        if time.monotonic() - self._said > 3:
+            self.hide()
+
+
+class _Page(QScrollArea):
+    """As tall as its words, up to a quarter of the window."""
+
+    def sizeHint(self) -> QSize:
+        content = self.widget()
+        assert content is not None
+        return QSize(200, min(content.heightForWidth(max(self.width(), 200)), self.window().height() // 4))
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.updateGeometry()
+
+
+class LessonBar(QFrame):
+    """A scene's notes and its question. The answer waits until it is asked for, or the runs have been played out."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context, self.controller = context, context.controller
+        self.setProperty("role", "lesson")
+        self.title, self.notes, self.question, self.answer = label("", "strong"), label(), label("", "strong"), label()
+        self.count = QLabel()
+        self.reveal = button(_("Show the answer"), self._reveal)
+        self.previous = tool("left", _("Previous scene (Page Up)"), lambda: self.turn(-1))
+        self.next = tool("right", _("Next scene (Page Down)"), lambda: self.turn(1))
+        self._page = _Page(widgetResizable=True)
+        self._page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._page.setWidget(words := boxed(column(self.notes, self.question, self.answer, spacing=3)))
+        words.setAutoFillBackground(False)
+        self._page.viewport().setAutoFillBackground(False)
+        top = row(self.title, self.reveal, self.previous, self.count, self.next)
+        top.setStretch(0, 1)
+        boxed(column(top, self._page, spacing=1), (12, 4, 6, 7), self)
+        self._revealed: object = None
+        self._ended = False
+        self.controller.edited.connect(self.refresh)
+        self.controller.drawn.connect(self._follow)
+
+    def refresh(self) -> None:
+        place = self.controller.history.now
+        scene, count, lesson = place.experiment, len(place.document.scenes), localized(place.document.about.title)
+        self.setVisible(count > 1 or any((scene.title, scene.notes, scene.question)))
+        self.title.setText(" · ".join(dict.fromkeys(filter(None, (lesson, localized(scene.title))))))
+        revealed = bool(scene.answer) and self._revealed == scene.answer
+        say(self.notes, "" if revealed else localized(scene.notes))
+        say(self.question, localized(scene.question))
+        say(self.answer, localized(scene.answer) if revealed else "")
+        self.reveal.setVisible(bool(scene.answer))
+        self.reveal.setText(_("Back to the notes") if revealed else _("Show the answer"))
+        self.count.setText(f"{place.index + 1} / {count}")
+        for widget in (self.previous, self.count, self.next):
+            widget.setVisible(count > 1)
+        self.previous.setEnabled(place.index > 0)
+        self.next.setEnabled(place.index < count - 1)
+        self._page.updateGeometry()
+
+    def _reveal(self) -> None:
+        answer = self.controller.experiment.answer
+        self._revealed = None if self._revealed == answer else answer
+        self.refresh()
+
+    def _follow(self, scene: Scene) -> None:
+        ended = self.context.playback.at_end and self.controller.settled
+        if ended and not self._ended and self._revealed != self.controller.experiment.answer:
+            self._reveal()
+        self._ended = ended
+
+    def turn(self, by: int) -> None:
+        history = self.controller.history
+        if 0 <= (index := history.now.index + by) < len(history.now.document.scenes):
+            self._revealed = None
+            self.context.playback.seek(0)
+            self.controller.open(Place(history.now.document, index), history)

@@ -1,0 +1,284 @@
+"""From an edit to a frame. It compares the new experiment with the old, and recomputes only what changed."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.study.experiment import Document, Experiment
+from gdviz.study.landscape import Landscape
+from gdviz.ui.history import History, Place
+from gdviz.ui.jobs import Chunks, Started, landscape_job, race_job
+from gdviz.ui.playback import Playback
+from gdviz.ui.worker import Crew
+from gdviz.views.scene import Runner, Scene, runners_of
+from gdviz.views.theme import LIGHT
+from gdviz.views.ticks import round_up
+
+Report = Callable[[InputError | None], None]
+"""Shows an error beside the field that an edit came from, or clears it."""
+
+PREVIEW_STEPS = 500
+READABLE_SPEED = 4
+
+
+class Controller(QObject):
+    edited = Signal()
+    """The experiment changed, or what was chosen for it."""
+    raced = Signal()
+    """There are other runs than before, or one has ended."""
+    drawn = Signal(object)
+    """The `Scene` of a frame."""
+
+    def __init__(self, document: Document, index: int = 0) -> None:
+        super().__init__()
+        self.crew, self.playback = Crew(self), Playback(self)
+        self.history = self._good = History(Place(document, index))
+        self.theme = LIGHT
+        self.started: Started | None = None
+        self.landscape: Landscape | None = None
+        self.runners: tuple[Runner, ...] = ()
+        self.extras: dict[str, Any] = {}
+        """Further fields of the scene, which the insights and the maps supply."""
+        self.live = False
+        self._pending: Experiment | None = None
+        self._report: Report | None = None
+        self._then: Callable[[], None] | None = None
+        self._drawn_range: Any = None
+        self.playback.frame.connect(self._frame)
+        self.crew.broke.connect(self._take_back)
+        self._sync()
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.history.now.experiment
+
+    @property
+    def chosen(self) -> int:
+        return min(self.experiment.view.chosen, len(self.experiment.racers) - 1)
+
+    @property
+    def settled(self) -> bool:
+        """Whether the runs on show are those of the experiment as it stands."""
+        return self.started is not None and self._pending is None
+
+    @property
+    def pinned(self) -> Experiment:
+        """The experiment, with the start and the rates that were chosen for it written in."""
+        return self.started.race.pinned if self.started and self.settled else self.experiment
+
+    def edit(self, experiment: Experiment, live: bool = False, gesture: str = "", report: Report | None = None) -> None:
+        """`live` means that the hand is still moving. If the edit proves bad, it is taken back and reported."""
+        dragged = live or self.live
+        if experiment != self.experiment or dragged:
+            place = self.history.now.holding(experiment)
+            self.live = live
+            self.go(self.history.edited(place, "drag" if dragged else gesture, dragged and not live), report)
+        elif report:
+            report(None)
+
+    def edit_later(
+        self, make: Callable[[Experiment], Experiment], gesture: str = "", report: Report | None = None, title: str = ""
+    ) -> None:
+        """An edit that takes time to work out. If the experiment changes meanwhile, it is worked out again."""
+        base = self.experiment
+
+        def finish(experiment: Experiment) -> None:
+            if self.experiment.but(view=base.view) != base:
+                self.edit_later(make, gesture, report, title)
+            else:
+                self.edit(experiment, gesture=gesture, report=report)
+
+        self.crew["edit"].call(partial(make, base), finish, report, title)
+
+    def look(self, **changes: Any) -> None:
+        """Change a view option that undo need not know of."""
+        self.go(self.history.looking(self.history.now.holding(self.experiment.with_view(**changes))))
+
+    def open(self, place: Place, history: History | None = None, then: Callable[[], None] | None = None) -> None:
+        """Show another scene or document from its start. `then` is called once it has proved good."""
+
+        def rewind() -> None:
+            self.playback.seek(0)
+            if then:
+                then()
+
+        self.crew["edit"].cancel()
+        self.live, self._then = False, rewind
+        self.go(history.looking(place) if history else History(place))
+
+    def go(self, history: History, report: Report | None = None) -> None:
+        self.history, self._report = history, report or (self._report if self._pending else None)
+        self._sync()
+        self.edited.emit()
+
+    def restart(self) -> None:
+        """Compute everything afresh, as after a change of language."""
+        self._submit(None)
+
+    def cancel(self) -> None:
+        """Stop all the work that shows its progress. Runs stay as far as they got."""
+        for name, worker in list(self.crew.workers.items()):
+            if worker.title:
+                worker.cancel()
+                if name == "race" and self._pending is None:
+                    self.playback.extend(self.playback.known, True)
+        self._take_back()
+
+    def set_extras(self, **fields: Any) -> None:
+        self.extras |= fields
+        self.playback.request_frame()
+
+    def close(self) -> None:
+        self.playback.timer.stop()
+        self.playback.blockSignals(True)
+        self._pending = None
+        self.crew.close()
+
+    def scene(self) -> Scene | None:
+        if not self.started:
+            return None
+        playback, race = self.playback, self.started.race
+        view = self.experiment.view if self.experiment.problem == race.experiment.problem else race.experiment.view
+        return Scene(
+            race,
+            self.started.survey,
+            self.landscape,
+            self.runners,
+            view,
+            self.theme,
+            playback.at,
+            moving=playback.playing and playback.speed > READABLE_SPEED,
+            preview=self.live and self._previewing,
+            handles=True,
+            **self.extras,
+        )
+
+    @property
+    def _previewing(self) -> bool:
+        past = self.history.past
+        return bool(past) and _runs_of(past[-1].experiment) != _runs_of(self.experiment)
+
+    def _frame(self) -> None:
+        if scene := self.scene():
+            self.drawn.emit(scene)
+
+    def _sync(self) -> None:
+        wanted = _runs_of(self.experiment)
+        if self._pending is not None:
+            # Under the hand, each race gets to show before the next begins. Else none ever would.
+            if not self.live and wanted != _runs_of(self._pending):
+                self._submit(self.started)
+            self.playback.request_frame()
+        elif self.started and wanted == _runs_of(self.started.race.experiment):
+            self._accept(self.experiment)
+        else:
+            self._submit(self.started)
+
+    def _submit(self, before: Started | None) -> None:
+        self._pending = self.experiment
+        job = partial(race_job, self.experiment, before, max(self.playback.wanted, PREVIEW_STEPS))
+        self.crew["race"].submit(job, self._receive, self._refuse, _("Running"))
+
+    def _receive(self, item: Started | Chunks) -> None:
+        if isinstance(item, list):
+            assert self.started is not None
+            for index, chunk in item:
+                self.started.traces[index].append(chunk)
+            self._extend()
+            if any(chunk.status is not None for _index, chunk in item):
+                self._ended()
+            return
+        before, self.started, self._pending = self.started, item, None
+        if item.landscape:
+            self.crew["landscape"].cancel()
+            self.landscape = item.landscape
+        if before and _subject(before.race.experiment) != _subject(item.race.experiment):
+            self.playback.seek(0)
+        self._extend()
+        self._drawn_range = None
+        current = _runs_of(self.experiment) == _runs_of(item.race.experiment)
+        self._accept(self.experiment if current else item.race.experiment)
+        self._ended()
+        if not current:
+            self._sync()
+        self.edited.emit()
+
+    def _accept(self, experiment: Experiment) -> None:
+        """Take on the names and looks of an experiment whose runs are those on show."""
+        assert self.started is not None
+        self.started = started = replace(self.started, race=replace(self.started.race, experiment=experiment))
+        runners = runners_of(experiment, started.traces)
+        if [vars(runner) for runner in runners] != [vars(runner) for runner in self.runners]:
+            self.runners = runners
+        if experiment is self.experiment:
+            self._good, report, then, self._report, self._then = self.history, self._report, self._then, None, None
+            if report:
+                report(None)
+            if then:
+                then()
+        view = experiment.view
+        self.playback.speed = view.speed or self._usual_speed()
+        asked = view.range, view.height, view.axes, view.chosen if len(started.race.start) > 2 else 0
+        if asked != self._drawn_range and not (self.live and self._previewing):
+            self._drawn_range = asked
+            self._resample()
+        self.playback.request_frame()
+
+    def _usual_speed(self) -> float:
+        """Such that the middling racer takes some ten seconds."""
+        assert self.started is not None
+        lengths = [trace.steps if trace.status is not None else 600 for trace in self.started.traces]
+        return round_up(float(np.clip(np.median(lengths) / 14, 2, 50)))
+
+    def _resample(self) -> None:
+        assert self.started is not None
+        job = partial(landscape_job, self.started, self.landscape)
+        self.crew["landscape"].submit(job, self._show_landscape, title=_("Drawing the landscape"))
+
+    def _show_landscape(self, landscape: Landscape) -> None:
+        if self.started and landscape.f is self.started.race.f:
+            self.landscape = landscape
+            self.playback.request_frame()
+
+    def _extend(self) -> None:
+        assert self.started is not None
+        racing = [trace.steps for trace in self.started.traces[: len(self.started.runs)] if trace.status is None]
+        self.playback.extend(min(racing, default=max(trace.steps for trace in self.started.traces)), not racing)
+
+    def _ended(self) -> None:
+        assert self.started is not None
+        if self.playback.complete and len(self.started.race.start) > 2 and not self.live:
+            self._resample()  # The slice goes through where the runs ended.
+        self.raced.emit()
+
+    def _refuse(self, error: InputError) -> None:
+        report, self._report = self._report or self.crew.failed.emit, None
+        report(error)
+        self._take_back()
+
+    def _take_back(self) -> None:
+        """Return to the last experiment that ran. Its runs go on, if the failed one had cut them short."""
+        if self._pending is None:
+            return
+        self.history, self._pending, self._then = self._good, None, None
+        if self.started and not self.playback.complete:
+            self._submit(self.started)
+        self.playback.request_frame()
+        self.edited.emit()
+
+
+def _runs_of(experiment: Experiment) -> tuple[Any, ...]:
+    return experiment.course, [racer.rule for racer in experiment.racers], [path.points for path in experiment.paths]
+
+
+def _subject(experiment: Experiment) -> tuple[Any, ...]:
+    """What makes a problem a new one, rather than the same one adjusted."""
+    problem = experiment.problem
+    table = problem.data and problem.data.name
+    return problem.formula, problem.function, problem.python, table, problem.model, problem.target, problem.features

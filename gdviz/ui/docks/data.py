@@ -1,0 +1,124 @@
+"""The part of the Problem dock that describes a fit."""
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.settings import join_spec, split_spec
+from gdviz.problems.fit import Fit
+from gdviz.problems.fitting import MODELS, model_kind
+from gdviz.problems.losses import LOSSES
+from gdviz.study.experiment import BATCH_SIZE, L2
+from gdviz.study.options import with_problem
+from gdviz.ui.context import Context
+from gdviz.ui.controller import Report
+from gdviz.ui.docks.formula_box import FormulaBox
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import Choice, Form, SettingsForm, TextField
+from gdviz.ui.sources import Sources
+from gdviz.ui.widgets import Fold, boxed, button, check, column, label, row, say
+
+
+class DataPanel(Panel):
+    def __init__(self, context: Context, sources: Sources) -> None:
+        super().__init__(context)
+        self.summary, self.notes, self.error = label(), label("", "muted"), label("", "error")
+        self.error.hide()
+        self.columns = button(_("Columns…"), sources.pick_columns, _("See the table, and choose target and features."))
+        self.form, rare = Form(), Form()
+        models = {name: _(title) for name, title in MODELS.items()} | {"formula": _("Formula")}
+        self.model = self.form.add(_("Model"), Choice(models), _("What turns the features into a prediction."))
+        self.model.picked.connect(self._pick_model)
+        self.degree = self.form.add(_("Degree"), TextField(), _("The highest power of each feature."))
+        self.degree.entered.connect(lambda text: context.edits.change_fit(self.degree.report, model=f"poly:{text}"))
+        self.units = self.form.add(_("Layers"), TextField(), _("The units in each hidden layer, such as 8,8."))
+        self.units.entered.connect(lambda text: context.edits.change_fit(self.units.report, model=f"mlp:{text}"))
+        help = _("The prediction. Names of columns are data, and other names are parameters.")
+        self.formula = self.form.add(_("Model formula"), FormulaBox(2), help, labelled=False)
+        self.form.rows.addRow(self.formula.error)
+        self.formula.typed.connect(lambda text: context.edits.change_fit(self.formula.report, model=text))
+        losses = {name: _(loss.title) for name, loss in LOSSES.items()}
+        self.loss = self.form.add(
+            _("Loss"), Choice(losses), _("How errors are scored. Courses differ by a factor of 2.")
+        )
+        self.loss.picked.connect(lambda name: self._set(loss=name))
+        self.loss_settings = SettingsForm(self._set_loss_setting)
+        self.loss_formula = label("", "muted")
+        help = _("Give each feature mean 0 and standard deviation 1. Results are always in the file's own units.")
+        self.scale = check(_("Scale the features"), self._set_scale, help)
+        self.l2 = rare.number("L2", L2, lambda value, live, report: self._set(live, report, l2=value))
+        self.batch = rare.number(_("Batch size"), BATCH_SIZE, self._set_batch, optional=True)
+        self.shuffle = check(
+            _("Shuffle"), self._set_shuffle, _("Whether mini-batches take the rows in a new order each epoch.")
+        )
+        self.more = Fold(_("Mini-batches and L2"), rare, self.shuffle)
+        top = row(self.summary, self.columns)
+        top.setStretch(0, 1)
+        parts = top, self.notes, self.form, self.loss_settings, self.loss_formula, self.scale, self.more, self.error
+        boxed(column(*parts, spacing=5), into=self)
+
+    def refresh(self) -> None:
+        experiment, started = self.controller.experiment, self.controller.started
+        problem = experiment.problem
+        if problem.data is None:
+            return
+        kind, detail = model_kind(problem.model)
+        self.model.set_value(kind)
+        self.degree.set_text(detail if kind == "poly" else "", "2")
+        self.units.set_text(detail if kind == "mlp" else "", "8")
+        self.formula.set_formula(detail if kind == "formula" else "")
+        for field, name in ((self.degree, "poly"), (self.units, "mlp"), (self.formula, "formula")):
+            self.form.show_row(field, kind == name)
+        self.scale.setChecked(problem.scale == "standard" and kind != "formula")
+        self.scale.setEnabled(kind != "formula")
+        self.l2.set_value(problem.l2)
+        self.batch.set_value(experiment.batch_size, placeholder=_("all rows"))
+        self.shuffle.setChecked(experiment.shuffle)
+        if problem.l2 or experiment.batch_size:
+            self.more.heading.setChecked(True)
+        if started and isinstance(f := started.race.f, Fit):
+            features = ", ".join(problem.features[:4]) + ", …" * (len(problem.features) > 4)
+            words = _("{name}: {rows:,} rows\n{target} from {features}")
+            self.summary.setText(
+                words.format(
+                    name=problem.data.name[:60], rows=f.rows, target=problem.target[:40], features=features[:120]
+                )
+            )
+            say(self.notes, " ".join(f.data.notes))
+            self.form.show_row(self.loss, not f.classifies)
+            self.loss.set_value(split_spec(problem.loss)[0])
+            self.loss_settings.set_values(f.loss.settings().values(), f.loss.values())
+            self.loss_formula.setText(f.loss.formula + " + λ Σ w²" * bool(problem.l2))
+
+    def _report(self, error: InputError | None) -> None:
+        say(self.error, str(error or ""))
+
+    def _set(self, live: bool = False, report: Report | None = None, **changes: object) -> None:
+        self.controller.edit(self.controller.experiment.with_problem(**changes), live, report=report or self._report)
+
+    def _pick_model(self, kind: str) -> None:
+        problem = self.controller.experiment.problem
+        assert problem.data is not None
+        numeric = [c.name for c in problem.data.columns if not c.labels and c.name != problem.target]
+        feature = next((name for name in (*problem.features, *numeric) if name in numeric), "x")
+        name = feature if feature.isidentifier() else f"`{feature}`"
+        first, second = [letter for letter in "abcpqr" if letter not in map(str.lower, problem.data.names)][:2]
+        usual = {"poly": "poly:2", "mlp": "mlp:8", "formula": f"{first}*{name} + {second}"}
+        self.context.edits.change_fit(self._refuse_model, model=usual.get(kind, kind))
+
+    def _refuse_model(self, error: InputError | None) -> None:
+        self._report(error)
+        self.refresh()
+
+    def _set_loss_setting(self, name: str, value: float, live: bool, report: Report) -> None:
+        self._set(live, report, loss=join_spec(self.loss.value(), {name: value}))
+
+    def _set_scale(self, on: bool) -> None:
+        """No rate suits both sides of this switch, so those that were not typed are chosen again."""
+        experiment = self.context.edits.with_free_rates(self.controller.experiment)
+        problem = experiment.problem.but(scale="standard" if on else "none")
+        self.controller.edit(with_problem(experiment, problem), report=self._report)
+
+    def _set_batch(self, size: int | None, live: bool, report: Report) -> None:
+        self.controller.edit(self.controller.experiment.but(batch_size=size), live, report=report)
+
+    def _set_shuffle(self, on: bool) -> None:
+        self.controller.edit(self.controller.experiment.but(shuffle=on))

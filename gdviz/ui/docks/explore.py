@@ -1,0 +1,79 @@
+"""The Explore dock: outcome maps, tuning, and checking the user's own work."""
+
+from collections.abc import Callable
+from functools import partial
+
+from gdviz.core.i18n import _
+from gdviz.study import sweep
+from gdviz.study.experiment import Experiment
+from gdviz.study.tune import SEEDS, Tuning, tune
+from gdviz.ui.context import Context
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import Choice, Form, NumberField, describe
+from gdviz.ui.widgets import boxed, button, check, column, label, row, say
+
+
+class ExplorePanel(Panel):
+    def __init__(self, context: Context, check_work: Callable[[], None]) -> None:
+        super().__init__(context)
+        maps, self._seeds = context.maps, 1
+        help = _("Colour every start by the minimum that the chosen racer reaches from it. Click one to replay it.")
+        self.basins = check(_("Basins"), maps.show_basins, help)
+        self.grid = Choice({size: f"{size} × {size}" for size in (64, 128, 256, 512, 1024)})
+        describe(self.grid, _("Starts"), _("How many starts the map of basins tries."))
+        self.grid.picked.connect(lambda size: maps.show_basins(maps.basins, size))
+        help = _("Run the chosen racer for many values of one or two settings. Click a result to replay it.")
+        self.sweeping = check(_("Sweep"), lambda on: self._vary(on), help)
+        self.first, self.second = Choice(), Choice()
+        for choice, name in ((self.first, _("First setting")), (self.second, _("Second setting"))):
+            describe(choice, name, help)
+            choice.picked.connect(lambda _name: self._vary(True))
+        help = _("Give every racer the same budget to find its best rate.")
+        self.tune = button(_("Tune all"), self._tune, help)
+        form = Form()
+        self.seeds = form.add(_("Seeds"), NumberField(SEEDS), _(SEEDS.help))
+        self.seeds.slider.hide()
+        self.seeds.set_value(self._seeds)
+        self.seeds.edited.connect(self._set_seeds)
+        self.tuning = label("", "muted")
+        self.tuning.hide()
+        self._tuned: Tuning | None = None
+        self.check = button(_("Check my work…"), check_work, _("Find the mistake in your own descent or gradient."))
+        rows = row(self.basins, self.grid), row(self.sweeping, self.first, self.second), row(self.tune, None, form)
+        boxed(column(*rows, self.tuning, row(self.check, None), None, spacing=8), (10, 2, 10, 6), self)
+        maps.changed.connect(self.catch_up)
+
+    def refresh(self) -> None:
+        maps, controller = self.context.maps, self.controller
+        self.basins.setChecked(maps.basins)
+        self.grid.set_value(maps.size)
+        self.sweeping.setChecked(bool(maps.varied))
+        if controller.started and controller.settled:
+            names = {name: name for name in sweep.variables(controller.started.race, controller.chosen)}
+            self.first.offer(names)
+            self.second.offer({"": _("alone")} | {name: f"× {name}" for name in names})
+            if maps.varied:
+                self.first.set_value(maps.varied[0])
+                self.second.set_value("".join(maps.varied[1:]))
+        tuned, now = self._tuned, controller.experiment
+        current = tuned and (tuned.experiment.course, tuned.experiment.racers) == (now.course, now.racers)
+        say(self.tuning, "\n".join(tuned.summary) if tuned and current else "")
+
+    def _vary(self, on: bool) -> None:
+        names = dict.fromkeys(filter(None, (self.first.value(), self.second.value())))
+        self.context.maps.vary(tuple(names) if on else ())
+
+    def _set_seeds(self, count: int, _live: bool) -> None:
+        self._seeds = count
+
+    def _tune(self) -> None:
+        if started := self.controller.started:
+            job = partial(tune, started.race, self._seeds)
+            self.context.crew["tune"].call(job, partial(self._adopt, started.race.experiment), title=_("Tuning"))
+
+    def _adopt(self, base: Experiment, tuning: Tuning) -> None:
+        now = self.controller.experiment
+        if now.but(view=base.view) == base:  # Rates found for an experiment that has since changed are of no use.
+            self._tuned = tuning
+            self.controller.edit(tuning.experiment.but(view=now.view))
+            self.refresh()

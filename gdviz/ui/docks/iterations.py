@@ -1,0 +1,114 @@
+"""The Iterations dock: every iterate of the chosen racer up to the playhead."""
+
+import csv
+import io
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QGuiApplication, QKeySequence, QShortcut
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+from gdviz.core.text import inert
+from gdviz.core.work import tick
+from gdviz.engine.trace import Trace
+from gdviz.problems.objective import Objective
+from gdviz.ui.context import Context
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import describe
+from gdviz.ui.widgets import boxed, button, column, row
+from gdviz.views.scene import Scene
+
+Index = QModelIndex | QPersistentModelIndex
+
+
+class _Iterates(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.trace: Trace | None = None
+        self.f: Objective | None = None
+        self.headers: list[str] = []
+        self.count = 0
+
+    def show(self, f: Objective, trace: Trace, count: int) -> None:
+        if trace is not self.trace or count < self.count:
+            self.beginResetModel()
+            self.f, self.trace, self.count = f, trace, count
+            self.headers = [_("step"), *f.names, _("loss"), _("gradient norm")]
+            self.endResetModel()
+        elif count > self.count:
+            self.beginInsertRows(QModelIndex(), self.count, count - 1)
+            self.count = count
+            self.endInsertRows()
+
+    def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return self.count
+
+    def columnCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
+        return len(self.headers)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        return self.headers[section] if role == 0 and orientation == Qt.Orientation.Horizontal else None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        if role != 0 or self.f is None or self.trace is None:
+            return None
+        value = _rows(self.f, self.trace, index.row(), index.row())[0][index.column()]
+        return show(value, 7) if index.column() else str(value)
+
+
+def _rows(f: Objective, trace: Trace, first: int, last: int) -> list[list[float]]:
+    part = slice(first, last + 1)
+    with np.errstate(all="ignore"):
+        table = np.column_stack([f.to_user(trace.path[part].T).T, trace.losses[part], trace.slopes[part]])
+    return [[step, *values] for step, values in enumerate(table.tolist(), first)]
+
+
+def _as_text(f: Objective, trace: Trace, headers: list[str], spans: list[tuple[int, int]]) -> str:
+    """Tab-separated, with every digit."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(map(inert, headers))
+    for first, last in spans:
+        for at in range(first, last + 1, 500):
+            tick((at - first) / (last + 1 - first))
+            writer.writerows(_rows(f, trace, at, min(at + 499, last)))
+    return text.getvalue()
+
+
+class IterationsPanel(Panel):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.model, self.table = _Iterates(), QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        self.table.setModel(self.model)
+        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.table.verticalHeader().hide()
+        self.table.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 4)
+        header = self.table.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setDefaultSectionSize(self.fontMetrics().horizontalAdvance("-8.888888e-18"))
+        self.table.doubleClicked.connect(lambda index: context.playback.seek(index.row()))
+        self.table.setMinimumHeight(40)
+        describe(self.table, _("Iterations"), _("Every iterate so far. Double-click a row to go to that step."))
+        QShortcut(QKeySequence.StandardKey.Copy, self.table, self.copy, context=Qt.ShortcutContext.WidgetShortcut)
+        self.copy_button = button(_("Copy"), self.copy, _("Copy the selected rows, or all of them, with every digit."))
+        boxed(column(self.table, row(None, self.copy_button), spacing=4), (10, 2, 10, 6), self)
+
+    def follow(self, scene: Scene) -> None:
+        before = self.model.trace, self.model.count
+        self.model.show(scene.race.f, scene.chosen.trace, scene.chosen.step(scene.at) + 1)
+        if before != (self.model.trace, self.model.count):
+            self.table.setColumnWidth(0, self.fontMetrics().horizontalAdvance(str(10 * max(scene.steps, 1000))) + 4)
+            self.table.scrollToBottom()
+
+    def copy(self) -> None:
+        model, selection = self.model, self.table.selectionModel().selection()
+        if model.f and model.trace:
+            spans = sorted({(selection.at(i).top(), selection.at(i).bottom()) for i in range(selection.size())})
+            job = partial(_as_text, model.f, model.trace, model.headers, spans or [(0, model.count - 1)])
+            self.context.crew["copy"].call(job, QGuiApplication.clipboard().setText, title=_("Copying"))

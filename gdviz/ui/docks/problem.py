@@ -1,0 +1,123 @@
+"""The Problem dock: what is descended, and from where."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QMenu
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _, localized
+from gdviz.core.numbers import show
+from gdviz.core.settings import numbers
+from gdviz.problems.catalogue import function_named
+from gdviz.problems.typed import FormulaObjective
+from gdviz.study.experiment import Problem
+from gdviz.ui.context import Context
+from gdviz.ui.controller import Report
+from gdviz.ui.docks.data import DataPanel
+from gdviz.ui.docks.formula_box import FormulaBox
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import Form, SettingsForm, TextField, describe, typed
+from gdviz.ui.sources import Sources
+from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
+
+
+class ProblemPanel(Panel):
+    def __init__(self, context: Context, sources: Sources, data_menu: QMenu) -> None:
+        super().__init__(context)
+        edits = context.edits
+        self.formula_button = button(_("Formula"), self._to_formula, _("Type your own loss."))
+        self.functions_button = button(_("Functions…"), sources.pick_function, _("Pick a function from the catalogue."))
+        self.data_button = button(
+            _("Data…"),
+            lambda: data_menu.popup(self.data_button.mapToGlobal(self.data_button.rect().bottomLeft())),
+            _("Fit a model to a table."),
+        )
+        self.formula = FormulaBox(2)
+        describe(self.formula, _("Formula"), _("The loss, such as x^2 + 3y^2. Press Enter, then Space to play."))
+        self.formula.typed.connect(self._type)
+        self.understood, self.teaches = label("", "muted"), label("", "muted")
+        self.constants = SettingsForm(self._set_constant)
+        self._formula_part = boxed(
+            column(self.formula, self.formula.error, self.understood, self.teaches, self.constants)
+        )
+        self.data = DataPanel(context, sources)
+        self.dice = tool("dice", _("Pick a random start"), edits.random_start)
+        form, rare = Form(), Form()
+        self.start = form.add(
+            _("Start"), TextField(self.dice), _("The first position. Leave it empty to have one chosen.")
+        )
+        self.start.entered.connect(self._set_start)
+        self.range = rare.add(
+            _("Range"), TextField(), _("Low and high for each axis. Leave it empty to have it chosen.")
+        )
+        self.range.entered.connect(self._set_range)
+        buttons = row(self.formula_button, self.functions_button, self.data_button, spacing=4)
+        for each in (self.formula_button, self.functions_button, self.data_button):
+            each.setStyleSheet("padding: 4px 4px")
+        parts = buttons, self._formula_part, self.data, form, Fold(_("Plot range"), rare), None
+        boxed(column(*parts), (10, 2, 10, 6), self)
+
+    def refresh(self) -> None:
+        experiment, started = self.controller.experiment, self.controller.started
+        problem = experiment.problem
+        race = started.race if started and started.race.experiment.problem == problem else None
+        self._formula_part.setVisible(problem.data is None)
+        self.data.setVisible(problem.data is not None)
+        function = function_named(problem.function) if problem.function else None
+        understood = race.f.formula.understood if race and isinstance(race.f, FormulaObjective) else ""
+        self.formula.set_formula(
+            (understood if function.constants else function.formula) if function else problem.formula
+        )
+        if race:
+            words = (
+                f"J({', '.join(race.f.names[:8])}) = {understood[:300]}" if understood else _("Your Python function")
+            )
+            say(self.understood, "" if function else words)
+        say(self.teaches, localized(function.teaches) if function else "")
+        self.constants.set_values(function.settings().values() if function else (), problem.constants)
+        chosen = ", ".join(show(value) for value in race.given_start[:40]) if race else ""
+        self.start.set_text(", ".join(map(typed, experiment.start or ())), chosen)
+
+    def follow(self, scene: object) -> None:
+        landscape, given = self.controller.landscape, self.controller.experiment.view.range
+        self.range.set_text(
+            ", ".join(show(v, 6) for v in given or ()), ", ".join(map(show, landscape.box if landscape else ()))
+        )
+
+    def _type(self, text: str) -> None:
+        self.context.edits.type_formula(text, self.formula.report)
+
+    def _to_formula(self) -> None:
+        if self.controller.experiment.problem.data is not None:
+            self.context.edits.replace_problem(self.context.edits.fresh(Problem(formula="x^2 + 3y^2")))
+        self.formula.setFocus()
+        self.formula.selectAll()
+
+    def _set_constant(self, name: str, value: float, live: bool, report: Report) -> None:
+        experiment = self.controller.pinned
+        self.controller.edit(
+            experiment.with_problem(constants=experiment.problem.constants | {name: value}), live, report=report
+        )
+
+    def _set_start(self, text: str) -> None:
+        self._with_numbers(self.start, "start", text, partial(self.context.edits.set_start, report=self.start.report))
+
+    def _set_range(self, text: str) -> None:
+        def apply(box: tuple[float, ...] | None) -> None:
+            experiment, landscape = self.controller.experiment.with_view(range=box), self.controller.landscape
+            experiment.check()
+            if box and landscape and len(box) != len(landscape.box):
+                raise InputError(_("This range needs {count} numbers.").format(count=len(landscape.box)))
+            self.controller.edit(experiment, report=self.range.report)
+
+        self._with_numbers(self.range, "range", text, apply)
+
+    @staticmethod
+    def _with_numbers(
+        field: TextField, name: str, text: str, apply: Callable[[tuple[float, ...] | None], None]
+    ) -> None:
+        try:
+            apply(numbers(text, name) if text else None)
+        except InputError as error:
+            field.report(error)

@@ -1,0 +1,163 @@
+"""The Optimizers dock: who races, and the chosen racer's settings."""
+
+from typing import Any
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QToolButton
+
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+from gdviz.core.settings import join_spec, split_spec
+from gdviz.optimizers import OPTIMIZERS, title_of
+from gdviz.optimizers.schedules import SCHEDULES, schedule_from
+from gdviz.study.experiment import CLIP, LR, MAX_STEPS, MOST_RACERS, NOISE, Racer
+from gdviz.ui.context import Context
+from gdviz.ui.controller import Report
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import Choice, Form, NumberField, SettingsForm, describe
+from gdviz.ui.style import racer_icon
+from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
+
+
+class RacersPanel(Panel):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.list = QListWidget()
+        describe(self.list, _("Racers"), _("Click to choose a racer, double-click to rename it, untick to hide it."))
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.list.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.list.currentRowChanged.connect(self._choose)
+        self.list.itemChanged.connect(self._item_changed)
+        self._listed: Any = None
+        self.add = tool("add", _("Add a racer"), None)
+        self.add.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.add.setMenu(menu := QMenu(self))
+        for name in OPTIMIZERS:
+            menu.addAction(title_of(name), lambda name=name: self._add(Racer(name)))
+        self.duplicate = tool("copy", _("Duplicate this racer"), self._duplicate)
+        self.remove = tool("remove", _("Remove this racer"), self._remove)
+        self.forget = button(
+            _("Remove the recorded paths"), lambda: self.controller.edit(self.controller.experiment.but(paths=()))
+        )
+        self.rule = Choice({name: title_of(name) for name in OPTIMIZERS})
+        describe(self.rule, _("Optimizer"), _("The rule that turns gradients into steps."))
+        self.rule.picked.connect(self._set_rule)
+        self.summary, self.limit = label("", "muted"), label("", "muted")
+        form, timing, rare = Form(), Form(), Form()
+        help = _(LR.help) + " " + _("Leave it empty to have one chosen.")
+        self.rate = form.add(_("Rate η"), NumberField(LR, optional=True), help)
+        self.rate.edited.connect(lambda value, live: context.edits.set_rate(value, live, self.rate.report))
+        self.settings = SettingsForm(self._set_setting)
+        schedules = {name: _(schedule.title) for name, schedule in SCHEDULES.items()}
+        self.schedule = timing.add(_("Schedule"), Choice(schedules), _("How the rate changes over the run."))
+        self.schedule.picked.connect(lambda name: self._set(schedule=name))
+        self.schedule_settings = SettingsForm(self._set_schedule_setting)
+        self.clip = rare.number(_("Clip"), CLIP, lambda value, *how: self._set(*how, clip=value), optional=True)
+        self.noise = rare.number(_("Noise"), NOISE, lambda value, *how: self._set(*how, noise=value))
+        self.steps = rare.number(_("Max steps"), MAX_STEPS, lambda value, *how: self._set(*how, max_steps=value), True)
+        self.more = Fold(_("Schedule, clipping and noise"), timing, self.schedule_settings, rare)
+        tools = row(self.rule, self.add, self.duplicate, self.remove, spacing=2)
+        parts = self.list, self.forget, tools, self.summary, form, self.limit, self.settings, self.more, None
+        boxed(column(*parts, spacing=5), (10, 2, 10, 6), self)
+        context.insights.changed.connect(self.catch_up)
+
+    @property
+    def _racer(self) -> Racer:
+        return self.controller.experiment.racers[self.controller.chosen]
+
+    def refresh(self) -> None:
+        experiment, racer, theme = self.controller.experiment, self._racer, self.controller.theme
+        rows = list(
+            zip(experiment.labels(), experiment.colors(), [each.hidden for each in experiment.racers], strict=True)
+        )
+        with QSignalBlocker(self.list):
+            if (rows, theme.dark) != self._listed:
+                self._listed = rows, theme.dark
+                while self.list.count() > len(rows):
+                    self.list.takeItem(self.list.count() - 1)
+                for index, (name, color, hidden) in enumerate(rows):
+                    item = self.list.item(index) or QListWidgetItem(self.list)
+                    item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                    item.setText(name)
+                    item.setIcon(racer_icon(color, theme))
+                    item.setCheckState(Qt.CheckState.Unchecked if hidden else Qt.CheckState.Checked)
+                self.list.setFixedHeight(self.list.sizeHintForRow(0) * min(len(rows), 6) + 6)
+            self.list.setCurrentRow(self.controller.chosen)
+        self.forget.setVisible(bool(experiment.paths))
+        self.remove.setEnabled(len(rows) > 1)
+        for adding in (self.add, self.duplicate):
+            adding.setEnabled(len(rows) < MOST_RACERS)
+        rule, schedule = OPTIMIZERS[racer.optimizer], schedule_from(racer.schedule)
+        self.rule.set_value(racer.optimizer)
+        say(self.summary, _(vars(rule).get("summary", "")))
+        self._show_rate(racer)
+        self.settings.set_values(rule.settings().values(), racer.settings)
+        self.schedule.set_value(split_spec(racer.schedule)[0])
+        self.schedule_settings.set_values(reversed(schedule.settings().values()), schedule.values())
+        self.clip.set_value(racer.clip, placeholder=_("off"))
+        self.noise.set_value(racer.noise)
+        self.steps.set_value(racer.max_steps, experiment.max_steps)
+        if racer.schedule != "constant" or racer.clip or racer.noise:
+            self.more.heading.setChecked(True)
+
+    def _show_rate(self, racer: Racer) -> None:
+        """The slider covers five powers of ten around the rate, and moves only when the rate leaves them."""
+        rate, limit, slider = (
+            self.controller.pinned.racers[self.controller.chosen].lr,
+            self.context.insights.limit,
+            self.rate.slider,
+        )
+        if rate is None:
+            return
+        if not slider.isSliderDown() and not 0.08 < self.rate.share(rate) < 0.92:
+            self.rate.span = rate / 1e3, rate * 1e2
+        self.rate.set_value(racer.lr, rate)
+        slider.limit = self.rate.share(limit) if limit else None
+        slider.update()
+        notes = [_("Chosen for you.")] if racer.lr is None else []
+        notes += [_("Stable below {limit} at the start.").format(limit=show(limit, 3))] if limit else []
+        if not self.controller.live:  # Nothing may shift under the hand.
+            say(self.limit, " ".join(notes))
+
+    def _set(self, live: bool = False, report: Report | None = None, **changes: Any) -> None:
+        """The rate stays as it is, so that only one thing changes."""
+        index = self.controller.chosen
+        changes.setdefault("lr", self.controller.pinned.racers[index].lr)
+        self.controller.edit(self.controller.experiment.with_racer(index, **changes), live, report=report)
+
+    def _set_rule(self, name: str) -> None:
+        if name != self._racer.optimizer:
+            self._set(optimizer=name, settings={}, lr=None)
+
+    def _set_setting(self, name: str, value: float, live: bool, report: Report) -> None:
+        self._set(live, report, settings=self._racer.settings | {name: value})
+
+    def _set_schedule_setting(self, name: str, value: float, live: bool, report: Report) -> None:
+        values = schedule_from(self._racer.schedule).values() | {name: value}
+        self._set(live, report, schedule=join_spec(self.schedule.value(), values))
+
+    def _choose(self, index: int) -> None:
+        if index >= 0:
+            self.controller.look(chosen=index)
+
+    def _item_changed(self, item: QListWidgetItem) -> None:
+        experiment, index = self.controller.experiment, self.list.row(item)
+        renamed = {} if item.text() == experiment.labels()[index] else {"name": item.text().strip()[:100]}
+        self._listed = None
+        self.controller.edit(
+            experiment.with_racer(index, hidden=item.checkState() == Qt.CheckState.Unchecked, **renamed)
+        )
+        self.refresh()
+
+    def _add(self, racer: Racer) -> None:
+        experiment = self.controller.experiment
+        self.controller.edit(experiment.with_added(racer).with_view(chosen=len(experiment.racers)))
+
+    def _duplicate(self) -> None:
+        self._add(self.controller.pinned.racers[self.controller.chosen].but(name=""))
+
+    def _remove(self) -> None:
+        experiment, index = self.controller.experiment, self.controller.chosen
+        racers = [racer.but(color=color) for racer, color in zip(experiment.racers, experiment.colors(), strict=True)]
+        del racers[index]
+        self.controller.edit(experiment.but(racers=tuple(racers)).with_view(chosen=max(index - 1, 0)))

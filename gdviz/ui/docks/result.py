@@ -1,0 +1,213 @@
+"""The Result dock: the standings, the chosen racer's numbers and, once it has ended, why."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QFrame, QHeaderView, QLayout, QTableWidget, QTableWidgetItem, QWidget
+
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show, show_all
+from gdviz.problems.fit import Fit, LeastSquares
+from gdviz.study.diagnosis import Finding
+from gdviz.study.results import STATUS_WORDS
+from gdviz.ui.context import Context
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import describe
+from gdviz.ui.style import as_tooltip, racer_icon
+from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say
+from gdviz.views.scene import Scene
+
+MOST_COEFFICIENTS = 60
+
+
+class Grid(QTableWidget):
+    """A small table that is as tall as its rows. Its first column takes the spare width."""
+
+    def __init__(self, headers: list[str], widths: list[str]) -> None:
+        """`widths` holds a text as wide as each column but the first."""
+        super().__init__(0, len(headers))
+        font = self.font()
+        font.setPointSizeF(font.pointSizeF() * 0.9)
+        self.setFont(font)
+        self.setHorizontalHeaderLabels(headers)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setIconSize(QSize(13, 13))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setTabKeyNavigation(False)
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(8)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
+        header = self.horizontalHeader()
+        header.setFont(font)
+        header.setHighlightSections(False)
+        header.setMinimumSectionSize(20)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for index, sample in enumerate(widths, 1):
+            header.resizeSection(index, max(map(self.fontMetrics().horizontalAdvance, (sample, headers[index]))) + 8)
+
+    def fill(self, rows: list[list[str]], most: int = 8) -> None:
+        if self.rowCount() != len(rows):
+            self.setRowCount(len(rows))
+            rows_high = self.verticalHeader().defaultSectionSize() * min(len(rows), most)
+            self.setFixedHeight(rows_high + self.horizontalHeader().sizeHint().height() + 3)
+        for r, cells in enumerate(rows):
+            for c, text in enumerate(cells):
+                if item := self.item(r, c):
+                    item.setText(text)
+                else:
+                    self.setItem(r, c, QTableWidgetItem(text))
+
+    def cell(self, r: int, c: int) -> QTableWidgetItem:
+        item = self.item(r, c)
+        assert item is not None
+        return item
+
+
+class ResultPanel(Panel):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        longest = max((_(word) for word in STATUS_WORDS.values()), key=len)
+        headers = [_("Racer"), _("Status"), _("Steps"), _("Evals"), _("Loss"), "‖∇J‖"]
+        self.standings = Grid(headers, [longest, "10000", "10000", "8.8e-18", "8e-18"])
+        describe(
+            self.standings,
+            _("Standings"),
+            _("Each racer at the playhead: status, steps, evaluations, loss and gradient norm."),
+        )
+        self.standings.currentCellChanged.connect(self._choose)
+        self.numbers, self.verdict, self.hopeless = label(), label("", "strong"), label("", "muted")
+        self.coefficients = Grid([_("Parameter"), _("Now"), _("Exact")], ["-8.88888e-18"] * 2)
+        describe(
+            self.coefficients, _("Coefficients"), _("In the file's own units, beside the answer of linear algebra.")
+        )
+        self._fold = Fold(_("Coefficients"), self.coefficients)
+        self._fold.heading.setChecked(True)
+        self.findings = column()
+        self.fix = button(
+            _("Try the fix"),
+            self._apply_fix,
+            _("Show the fixed run beside this one. Undo takes it back."),
+            primary=True,
+        )
+        self.fix_words = label()
+        self._why = boxed(column(self.verdict, self.fix_words, row(self.fix, None), self.findings, self.hopeless))
+        boxed(column(self.standings, self.numbers, self._why, self._fold, None), (10, 2, 10, 6), self)
+        self._runners: Any = None
+        self._explained: Any = None
+        self._pointed_at: Any = None
+        context.insights.changed.connect(context.playback.request_frame)
+
+    def follow(self, scene: Scene) -> None:
+        rows = []
+        for runner in scene.runners:
+            step, status, trace = runner.step(scene.at), runner.status(scene.at), runner.trace
+            word = _(STATUS_WORDS[status]) if status is not None else _("recorded") if runner.recorded else "…"
+            numbers = (
+                str(step),
+                f"{trace.evaluations[step]:.0f}",
+                _brief(trace.losses[step], 4),
+                _brief(trace.slopes[step], 2),
+            )
+            rows.append([runner.label, word, *numbers])
+        self.standings.blockSignals(True)
+        self.standings.fill(rows)
+        self.standings.selectRow(scene.chosen.index)
+        self.standings.blockSignals(False)
+        for runner in scene.runners:
+            status = runner.status(scene.at)
+            color = QColor(scene.theme.muted) if status is None else scene.theme.status(status.code)
+            self.standings.cell(runner.index, 1).setForeground(color)
+            if (scene.runners, scene.theme) != self._runners:
+                self.standings.cell(runner.index, 0).setIcon(racer_icon(runner.color, scene.theme))
+                self.standings.cell(runner.index, 0).setToolTip(as_tooltip(runner.label))
+        self._runners = scene.runners, scene.theme
+        self._show_numbers(scene)
+        # A finding stays up while the playhead rests on its evidence.
+        on_evidence = self._pointed_at == (self.context.insights.diagnosis, scene.at)
+        self._explain((on_evidence or scene.chosen.status(scene.at) is not None) and not scene.preview)
+
+    def _show_numbers(self, scene: Scene) -> None:
+        f, trace, step = scene.race.f, scene.chosen.trace, scene.chosen.step(scene.at)
+        inside = scene.inside if scene.inside and scene.inside.trace is trace else None
+        with np.errstate(all="ignore"):
+            theta = f.to_user(trace.path[step])
+        lines = [_("loss = {loss}").format(loss=show(trace.losses[step], 10))]
+        self._fold.setVisible(isinstance(f, Fit))
+        if isinstance(f, Fit):
+            if inside and inside.score is not None:
+                lines[0] += "    " + (
+                    _("accuracy = {share:.1%}").format(share=inside.score)
+                    if f.classifies
+                    else f"R² = {show(inside.score)}"
+                )
+            exact = f.to_user(f.exact) if isinstance(f, LeastSquares) else None
+            names = f.names[:MOST_COEFFICIENTS]
+            rows = [
+                [name, show(theta[i], 6), "" if exact is None else show(exact[i], 6)] for i, name in enumerate(names)
+            ]
+            self.coefficients.fill(rows + [["…", "", ""]] * (len(f.names) > len(names)))
+            self.coefficients.setColumnHidden(2, exact is None)
+        else:
+            lines.insert(0, f"θ = {show_all(theta, 10 if len(theta) == 1 else 6, 4)}")
+            lines.append(f"∇J = {show_all(f.gradient(trace.path[step]), 4, 4)}" if f.cost < 1000 else "")
+        self.numbers.setText("\n".join(filter(None, lines)))
+
+    def _explain(self, ended: bool) -> None:
+        insights = self.context.insights
+        diagnosis, fix = insights.diagnosis if ended else None, insights.fix if ended else None
+        if (diagnosis, fix) == self._explained:
+            return
+        self._explained = diagnosis, fix
+        self._why.setVisible(diagnosis is not None)
+        _empty(self.findings)
+        if diagnosis:
+            self.verdict.setText(diagnosis.verdict)
+            say(self.hopeless, diagnosis.hopeless)
+            for finding in diagnosis.findings:
+                self.findings.addWidget(self._card(finding))
+        self.fix.setVisible(fix is not None)
+        say(self.fix_words, f"{fix.summary.rstrip('.。')}: {fix.outcome}" if fix else "")
+
+    def _card(self, finding: Finding) -> QWidget:
+        card = QFrame()
+        card.setProperty("role", "card")
+        evidence = button(_("Show me"), partial(self._show_evidence, finding), _("Show the evidence in the views."))
+        top = row(label(finding.title, "strong"), evidence)
+        top.setStretch(0, 1)
+        return boxed(column(top, label(finding.message), spacing=2), (8, 5, 6, 7), card)
+
+    def _show_evidence(self, finding: Finding) -> None:
+        evidence, view = finding.evidence, self.controller.experiment.view
+        self.controller.look(plot=evidence.plot, ellipse=evidence.ellipse or view.ellipse, log=None, show=None)
+        self.context.playback.seek(evidence.step)
+        self._pointed_at = self.context.insights.diagnosis, evidence.step
+
+    def _apply_fix(self) -> None:
+        if fix := self.context.insights.fix:
+            self.controller.edit(fix.beside.with_view(camera=self.controller.experiment.view.camera))
+
+    def _choose(self, index: int) -> None:
+        if 0 <= index < len(self.controller.experiment.racers):
+            self.controller.look(chosen=index)
+
+
+def _brief(value: float, digits: int) -> str:
+    return next(
+        (text for count in range(digits, 0, -1) if len(text := show(value, count)) <= digits + 3), show(value, 1)
+    )
+
+
+def _empty(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()

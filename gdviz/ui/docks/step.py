@@ -1,0 +1,118 @@
+"""The This step dock: the chosen racer's rule with this step's numbers put in, and the slow mode that acts it out."""
+
+import html
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QTextBrowser
+
+from gdviz.core.i18n import _
+from gdviz.optimizers.explain import MOST_AXES, Term
+from gdviz.ui.context import Context
+from gdviz.ui.docks.panel import Panel
+from gdviz.ui.fields import Choice, describe
+from gdviz.ui.widgets import boxed, button, column, label, row
+from gdviz.views.scene import Scene
+from gdviz.views.ticks import label as written
+
+_ALL_AXES = 3
+
+
+class StepPanel(Panel):
+    captioned = Signal(str)
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.heading = label("", "strong")
+        self.slow = button(_("Act it out"), self._toggle, _("Go through each step one term at a time, with captions."))
+        self.slow.setCheckable(True)
+        self.axis = Choice()
+        describe(self.axis, _("Parameter"), _("The parameter whose numbers are shown."))
+        self.axis.picked.connect(context.playback.request_frame)
+        self.working = QTextBrowser(openLinks=False)
+        self.working.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.working.setAccessibleName(_("This step"))
+        self.working.setMinimumHeight(40)
+        top = row(self.heading, self.slow)
+        top.setStretch(0, 1)
+        boxed(column(top, self.axis, self.working, spacing=4), (10, 2, 10, 6), self)
+        self.timer = QTimer(self, interval=2600)
+        self.timer.timeout.connect(self.advance)
+        self._shown: Any = None
+        context.playback.toggled.connect(self.stop)
+
+    def _toggle(self) -> None:
+        if not self.slow.isChecked():
+            self.stop()
+            return
+        playback, scene = self.context.playback, self.controller.scene()
+        playback.seek(0 if scene is None or scene.chosen.status(scene.at) is not None else int(scene.at))
+        self.slow.setChecked(True)
+        self.controller.set_extras(stage=0)
+        self.timer.start()
+
+    def stop(self) -> None:
+        self.slow.setChecked(False)
+        if self.timer.isActive():
+            self.timer.stop()
+            self.controller.set_extras(stage=None)
+            self.captioned.emit("")
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.stop()
+
+    def advance(self) -> None:
+        """To the next term, or after the last, to the next step."""
+        scene = self.controller.scene()
+        if scene is None or scene.chosen.status(scene.at) is not None:
+            self.stop()
+        elif scene.current and scene.stage is not None:
+            stage = (scene.stage + 1) % len(scene.current.explanation.terms)
+            self.controller.set_extras(stage=stage)
+            if stage == 0:
+                self.context.playback.step(1)
+
+    def follow(self, scene: Scene) -> None:
+        inside, f = scene.inside, scene.race.f
+        if inside is None or inside.trace is not scene.chosen.trace:
+            return
+        self.axis.setVisible(len(f.names) > _ALL_AXES)
+        self.axis.offer(dict(enumerate(f.names[:MOST_AXES])))
+        axes = list(range(len(f.names))) if len(f.names) <= _ALL_AXES else [self.axis.value()]
+        key = inside, scene.stage, axes, scene.theme, scene.chosen.label
+        if key == self._shown:
+            return
+        self._shown, step = key, inside.explanation
+        self.heading.setText(
+            _("{name}: step {last} → {next}").format(name=scene.chosen.label, last=step.t - 1, next=step.t)
+        )
+        terms = step.terms if scene.stage is None else step.terms[: scene.stage + 1]
+        notes = [_("In scaled units.")] if f.scaled else []
+        plan = scene.race.plans[scene.chosen.index]
+        notes += [_("g is after mini-batch, noise and clipping.")] if plan.random or plan.clip else []
+        notes += [_("The run ended before this step.")] if step.t > inside.trace.steps and scene.chosen.finished else []
+        page = "".join(_term(term, scene, axes) for term in terms)
+        page += f"<p style='color:{scene.theme.muted}'>{html.escape(' '.join(notes))}</p>" * bool(notes)
+        bar = self.working.verticalScrollBar()
+        place = bar.value()
+        self.working.setHtml(page)
+        bar.setValue(place if scene.stage is None else bar.maximum())
+        if scene.stage is not None:
+            self.captioned.emit(f"{terms[-1].symbol}:  {_(terms[-1].caption) or terms[-1].formula}")
+
+
+def _term(term: Term, scene: Scene, axes: list[int]) -> str:
+    color, muted = scene.theme.role(term.role).name(), scene.theme.muted
+    head = html.escape(
+        f"{term.symbol} {'←' if term.name == 'theta' else '='} {term.formula}" if term.formula else term.symbol
+    )
+    lines = [f"<p style='margin:5px 0 0 0; color:{color}' title='{html.escape(_(term.caption))}'><b>{head}</b></p>"]
+    values = np.ravel(term.value)
+    for axis in axes if term.value.ndim else [0]:
+        name = html.escape(scene.race.f.names[axis][:24]) + ": " if term.value.ndim and len(values) > 1 else ""
+        value = written(values[axis])
+        working = html.escape(term.worked[axis]) + " = " if term.worked and term.worked[axis] != value else ""
+        lines.append(f"<p style='margin:0 0 0 10px'><span style='color:{muted}'>{name}{working}</span>{value}</p>")
+    return "".join(lines)

@@ -1,0 +1,198 @@
+"""What the user's gestures do to the experiment."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject
+
+from gdviz.core import Array
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import Text
+from gdviz.formula import parse
+from gdviz.problems.fit import Fit
+from gdviz.problems.typed import FormulaObjective
+from gdviz.study.defaults import usable
+from gdviz.study.experiment import Camera, Document, Experiment, Problem, View
+from gdviz.study.landscape import Box, including
+from gdviz.study.options import with_columns, with_problem
+from gdviz.study.race import objective_of
+from gdviz.ui.controller import Controller, Report
+from gdviz.ui.history import Place
+from gdviz.views.base import from_units
+from gdviz.views.scene import Intents
+
+
+class Edits(QObject):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.controller = controller
+        self.intents = intents = Intents(self)
+        self._typed_rates: set[float] = set()
+        self._random = np.random.default_rng()
+        intents.start_moved.connect(self.move_start)
+        intents.range_moved.connect(self.move_range)
+        intents.camera_moved.connect(self.move_camera)
+        intents.point_moved.connect(self.move_point)
+        intents.jumped.connect(self.jump)
+        intents.replayed.connect(self.replay)
+
+    def set_rate(self, rate: float | None, live: bool, report: Report) -> None:
+        controller = self.controller
+        if rate is not None and not live:
+            self._typed_rates.add(rate)
+        controller.edit(controller.experiment.with_racer(controller.chosen, lr=rate), live, report=report)
+
+    def replace_problem(self, experiment: Experiment, gesture: str = "", report: Report | None = None) -> None:
+        """Another problem altogether. It leaves a built-in lesson, and stays within the user's own."""
+        controller, now = self.controller, self.controller.history.now
+        place = Place(Document((experiment,))) if now.document.about.order else now.holding(experiment)
+        controller.go(controller.history.edited(place, gesture), report)
+
+    def with_free_rates(self, experiment: Experiment) -> Experiment:
+        """Rates that came with one problem would not suit another, so only those that the user set are kept."""
+        free = (racer if racer.lr in self._typed_rates else racer.but(lr=None) for racer in experiment.racers)
+        return experiment.but(racers=tuple(free))
+
+    def fresh(self, problem: Problem) -> Experiment:
+        """The same racers on a new problem."""
+        old = self.controller.experiment
+        racers = self.with_free_rates(old).racers
+        if old.title:  # A lesson's racers may differ in their rates alone.
+            racers = tuple(
+                {racer.optimizer: racer.but(name="", max_steps=None, color=None) for racer in racers}.values()
+            )
+        limits = (
+            {}
+            if old.title or old.problem.function
+            else {k: getattr(old, k) for k in ("max_steps", "stop", "tol", "seed")}
+        )
+        return Experiment(problem=problem, racers=racers, view=View(camera=old.view.camera), **limits)
+
+    def type_formula(self, text: str, report: Report) -> None:
+        old, experiment = self.controller.experiment, self.fresh(Problem(formula=text))
+
+        def with_start() -> Experiment:
+            """A typed formula that is being adjusted keeps its start, while that is still a good one."""
+            f = FormulaObjective(parse(text))
+            if old.problem.formula and old.start and objective_of(old.problem).names == f.names:
+                return experiment.but(start=old.start) if usable(f, np.array(old.start)[:, None])[0] else experiment
+            return experiment
+
+        if text == old.problem.formula:
+            self.controller.crew["edit"].cancel()
+            report(None)
+        else:
+            self.controller.crew["edit"].call(
+                with_start, partial(self.replace_problem, gesture="formula", report=report), report
+            )
+
+    def change_fit(self, report: Report, **changes: object) -> None:
+        """A new model, target or features. What no longer suits the rest is chosen again."""
+
+        def changed(experiment: Experiment) -> Experiment:
+            old, problem = experiment.problem, experiment.problem.but(**changes)
+            if isinstance(f := objective_of(old), Fit) and hasattr(f.model, "formula") and "model" in changes:
+                problem = problem.but(scale="standard")
+            features = None if "target" in changes or not problem.features else problem.features
+            try:
+                problem = with_columns(problem, problem.target, () if changes.get("features") == () else features)
+                objective_of(problem)
+            except InputError:
+                if changes.get("model") != "logistic":
+                    raise
+                problem = with_columns(problem, None, None)
+            return with_problem(self.with_free_rates(experiment), problem)
+
+        self.controller.edit_later(changed, report=report)
+
+    def set_start(self, start: tuple[float, ...] | None, report: Report | None = None) -> None:
+        controller = self.controller
+        experiment = controller.pinned.but(start=start) if start else controller.experiment.but(start=None)
+        box, landscape = experiment.view.range, controller.landscape
+        if box and start and landscape and len(start) == len(landscape.plane.origin):
+            point = landscape.plane.project(landscape.f.from_user(np.array(start)))
+            experiment = experiment.with_view(range=including(box, point)) if len(box) == 2 * len(point) else experiment
+        controller.edit(experiment, report=report)
+
+    def move_start(self, point: Array, live: bool) -> None:
+        """The rates and the range stay as they are, so that only one thing changes under the hand."""
+        controller, landscape = self.controller, self.controller.landscape
+        if (
+            not controller.started
+            or not landscape
+            or controller.experiment.problem != controller.started.race.experiment.problem
+        ):
+            return
+        race, plane = controller.started.race, landscape.plane
+        digits = 3 - np.floor(np.log10(np.diff(landscape.box)[::2])).astype(int)
+        point = np.array([round(float(value), int(count)) for value, count in zip(point, digits, strict=True)])
+        start = race.start + plane.axes @ (point - plane.project(race.start)) if plane.is_slice else point
+        experiment = controller.pinned.but(start=tuple(race.f.to_user(start).tolist()))
+        if plane.parameters and experiment.view.range is None:
+            experiment = experiment.with_view(range=landscape.box)
+        controller.edit(experiment, live)
+
+    def random_start(self) -> None:
+        landscape = self.controller.landscape
+        if landscape:
+            units = self._random.uniform(0.06, 0.94, (len(landscape.grid), 50))
+            cells = tuple((units * (len(landscape.grid[0]) - 1)).astype(int))
+            self.move_start(from_units(units[:, np.isfinite(landscape.loss[cells]).argmax()], landscape.box), False)
+
+    def move_range(self, box: Box | None, live: bool) -> None:
+        self.controller.edit(self.controller.experiment.with_view(range=box), live, "range")
+
+    def reset_view(self) -> None:
+        self.controller.edit(self.controller.experiment.with_view(range=None, camera=Camera()))
+
+    def move_camera(self, camera: Camera, _live: bool) -> None:
+        self.controller.look(camera=camera)
+
+    def move_point(self, row: int | None, cells: Mapping[str, float] | None, live: bool) -> None:
+        experiment, landscape = self.controller.pinned, self.controller.landscape
+        if (table := experiment.problem.data) is None or (row or 0) >= len(table):
+            return
+        table = table.without_row(row or 0) if cells is None else table.with_row(cells, row)
+        if landscape and landscape.plane.parameters and experiment.view.range is None:
+            experiment = experiment.with_view(range=landscape.box)
+        start = self.controller.experiment.start
+        self.controller.edit(experiment.with_problem(data=table).but(start=start), live)
+
+    def jump(self, runner: int, step: int) -> None:
+        if runner < len(self.controller.experiment.racers):
+            self.controller.look(chosen=runner)
+        if step != int(self.controller.playback.at):
+            self.controller.playback.seek(step)
+
+    def replay(self, cell: Experiment) -> None:
+        """Run a cell of an outcome map. The map may be older than the other racers, so only its own is taken."""
+        controller, index = self.controller, self.controller.chosen
+        experiment, landscape = controller.pinned.but(start=cell.start), controller.landscape
+        own = cell.racers[min(cell.view.chosen, len(cell.racers) - 1)]
+        experiment = experiment.with_racer(index, lr=own.lr, settings=own.settings, noise=own.noise, clip=own.clip)
+        if landscape and landscape.plane.parameters:
+            experiment = experiment.with_view(range=landscape.box)
+        controller.edit(experiment)
+        controller.playback.seek(0)
+        controller.playback.play()
+
+    def write_scene(self, words: dict[str, Text], lesson: Text, adding: bool) -> None:
+        """Give this set-up its words. A scene that is added leaves the one that it was made from as that was."""
+        history = self.controller.history
+        now, entered = history.now, history.now.entered or history.now.experiment
+        scenes, index = list(now.document.scenes), now.index
+        if adding and (len(scenes) > 1 or now.document.about.title):
+            scenes[index] = entered
+            scenes.insert(index := index + 1, entered)
+        scenes[index] = now.experiment.but(**words)
+        place = Place(Document(tuple(scenes), now.document.about.but(title=lesson, order=0)), index)
+        self.controller.go(history.edited(place))
+
+    def remove_scene(self) -> None:
+        history = self.controller.history
+        document, index = history.now.document, history.now.index
+        if len(document.scenes) > 1:
+            scenes = document.scenes[:index] + document.scenes[index + 1 :]
+            place = Place(document.but(scenes=scenes), min(index, len(scenes) - 1))
+            self.controller.go(history.edited(place))

@@ -1,0 +1,121 @@
+"""Outcome maps for the chosen racer, coarse to fine. An edit that outdates one takes it away and starts it again."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.study import sweep
+from gdviz.study.basins import Basins, basins
+from gdviz.study.landscape import Landscape
+from gdviz.study.race import Race
+from gdviz.ui.controller import Controller
+from gdviz.views.scene import Scene
+
+Spans = dict[str, tuple[float, float]]
+
+_FIRST_STEPS = 400
+
+
+class Maps(QObject):
+    changed = Signal()
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.controller = controller
+        self.basins = False
+        self.size = 256
+        self.varied: tuple[str, ...] = ()
+        """The one or two settings of the sweep."""
+        self._spans: Spans = {}
+        self._keys: dict[str, Any] = {}
+        self._known: Basins | None = None
+        controller.drawn.connect(self._follow)
+
+    def show_basins(self, on: bool, size: int | None = None) -> None:
+        self.basins, self.size = on, size or self.size
+        self._asked()
+
+    def vary(self, names: tuple[str, ...]) -> None:
+        self.varied, self._spans = names, {}
+        self._asked()
+
+    def zoom(self, spans: Spans | None) -> None:
+        self._spans = spans or {}
+        self._asked()
+
+    def _asked(self) -> None:
+        self.controller.playback.request_frame()
+        self.changed.emit()
+
+    def _follow(self, scene: Scene) -> None:
+        if not self.basins and not self.varied and not any(self._keys.values()):
+            return
+        race, index, landscape = scene.race, scene.chosen.index, scene.landscape
+        experiment, racer = race.experiment, race.pinned.racers[index].rule
+        if self._keys.get("f") is not race.f:
+            self._keys["f"], self._spans, self._known = race.f, {}, None
+        if not set(self.varied) <= set(sweep.variables(race, index)):
+            self.vary(("lr",))
+        # A map does not depend on what it varies, so replaying one of its cells leaves it standing.
+        key: Any = None
+        if self.basins and landscape:
+            plane = landscape.plane.origin.tobytes(), landscape.plane.axes.tobytes()
+            key = experiment.course.but(start=None), racer, plane, landscape.box, self.size
+        if self._outdated("basins", key) and landscape:
+            job = partial(_basins, race, index, landscape, self.size, self._known)
+            self.controller.crew["basins"].submit(job, self._show_basins, self._give_up, _("Mapping the basins"))
+        fixed = racer.but(
+            settings={name: value for name, value in racer.settings.items() if name not in self.varied},
+            **{name: None for name in self.varied if hasattr(racer, name)},
+        )
+        key = (race.pinned.course, fixed, index, self.varied, self._spans) if self.varied else None
+        if self._outdated("sweep", key):
+            sweeps = partial(_sweeps, race, index, self.varied, self._spans)
+            self.controller.crew["sweep"].submit(sweeps, self._show_sweep, self._give_up, _("Sweeping"))
+
+    def _outdated(self, name: str, key: Any) -> bool:
+        """Take a map away if its key has changed. True if a new one is wanted."""
+        if key == self._keys.get(name):
+            return False
+        self._keys[name] = key
+        self.controller.crew[name].cancel()
+        self.controller.set_extras(**{name: None})
+        return key is not None
+
+    def _show_basins(self, found: Basins) -> None:
+        self._known = found
+        self.controller.set_extras(basins=found)
+
+    def _show_sweep(self, found: sweep.Sweep) -> None:
+        self.controller.set_extras(sweep=found)
+
+    def _give_up(self, error: InputError) -> None:
+        self.basins, self.varied = False, ()
+        self._asked()
+        self.controller.crew.failed.emit(error)
+
+
+def _basins(race: Race, index: int, landscape: Landscape, finest: int, known: Basins | None) -> Iterator[Basins]:
+    sizes = [64, 4 * finest] if len(race.start) == 1 else [16, *(size for size in (48, 128) if size < finest), finest]
+    for size in sizes:
+        most = _FIRST_STEPS if size == sizes[0] else None
+        yield (known := basins(race, index, landscape.plane, landscape.box, size, known, most_steps=most))
+
+
+def _sweeps(race: Race, index: int, names: tuple[str, ...], spans: Spans) -> Iterator[sweep.Sweep]:
+    ends = {}
+    for name in names:
+        low, high = spans.get(name) or sweep.default_span(race, index, name)
+        setting = sweep.variables(race, index)[name]
+        if not setting.log:  # Zooming out stops at the setting's own limits.
+            least, most = sweep.default_span(race, index, name)
+            low, high = (low if low > setting.low else least), (high if high < setting.high else most)
+        ends[name] = low, high
+    counts = [40, 240] if len(names) == 1 else [16, 40, 110]
+    for count in counts:
+        axes = {name: sweep.axis_values(name, *ends[name], count) for name in names}
+        yield sweep.sweep(race, index, axes, _FIRST_STEPS if count == counts[0] else None)

@@ -1,0 +1,241 @@
+"""The menus and their keys."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, QPoint, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu
+
+from gdviz.core.i18n import LANGUAGES, _
+from gdviz.tables import GENERATORS
+from gdviz.ui.dialogs import help
+from gdviz.ui.sources import present
+from gdviz.views.catalog import TITLES, wanted_views
+from gdviz.views.progress import PLOTS
+from gdviz.views.scene import available_views
+
+if TYPE_CHECKING:
+    from gdviz.ui.window import MainWindow
+
+
+class Menus(QObject):
+    """Ticks and greying are brought up to date when a menu opens, from the one state in the controller."""
+
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self.window, self.context, self.controller = window, window.context, window.context.controller
+        self.actions: dict[str, QAction] = {}
+        self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
+        bar = window.menuBar()
+        self.data = QMenu(_("&Data"), window)
+        for title, fill in (
+            (_("&File"), self._file),
+            (_("&Edit"), self._edit),
+            (_("&View"), self._view),
+            (_("&Run"), self._run),
+            (_("&Lessons"), self._lessons),
+            (_("&Help"), self._help),
+        ):
+            menu = bar.addMenu(title)
+            menu.aboutToShow.connect(self._refresh)
+            fill(menu)
+
+    def _add(self, menu: QMenu, name: str, title: str, act: Callable[[], Any], *keys: str) -> QAction:
+        action = self.actions[name] = menu.addAction(title)
+        action.triggered.connect(lambda: act())
+        if keys:
+            action.setShortcuts([QKeySequence(key) for key in keys])
+            self.window.addAction(action)  # Keys must work while the menu bar is hidden.
+        return action
+
+    def _tick(
+        self, menu: QMenu, name: str, title: str, get: Callable[[], bool], put: Callable[[bool], Any], *keys: str
+    ) -> QAction:
+        action = self._add(menu, name, title, lambda: put(not get()), *keys)
+        action.setCheckable(True)
+        self._ticks.append((action, get))
+        return action
+
+    def _choice(
+        self,
+        menu: QMenu,
+        name: str,
+        title: str,
+        choices: Mapping[Any, str],
+        get: Callable[[], Any],
+        put: Callable[[Any], Any],
+    ) -> QMenu:
+        submenu = menu.addMenu(title)
+        group = QActionGroup(submenu)
+        for value, words in choices.items():
+            is_set, choose = partial(lambda value: get() == value, value), partial(lambda value, _on: put(value), value)
+            group.addAction(self._tick(submenu, f"{name}={value}", words, is_set, choose))
+        return submenu
+
+    def _option(self, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+        controller = self.controller
+        return lambda: getattr(controller.experiment.view, name), lambda value: controller.edit(
+            controller.experiment.with_view(**{name: value})
+        )
+
+    def _refresh(self) -> None:
+        for action, get in self._ticks:
+            action.setChecked(get())
+        started = self.controller.started
+        for name in TITLES.keys() - {"sweep"}:
+            self.actions[f"show={name}"].setVisible(started is not None and name in available_views(started.race))
+        self.actions["slice"].setEnabled(started is not None and len(started.race.start) > 2)
+        self._recent.clear()
+        for path in self.context.session.recent:
+            self._recent.addAction(str(path).replace("&", "&&"), partial(self.window.sources.open_path, path))
+        self._recent.setEnabled(not self._recent.isEmpty())
+
+    def _file(self, menu: QMenu) -> None:
+        window, sources = self.window, self.window.sources
+        self._add(menu, "open", _("&Open…"), sources.open, "Ctrl+O")
+        self._recent = menu.addMenu(_("Open &recent"))
+        self._add(menu, "functions", _("Pick a &function…"), sources.pick_function, "Ctrl+F")
+        menu.addMenu(self.data)
+        self._add(self.data, "open-table", _("Open a table…"), sources.open)
+        self._add(self.data, "paste", _("Paste a table"), sources.paste, "Ctrl+V")
+        self.data.addSection(_("Generated"))
+        for kind, generator in GENERATORS.items():
+            self._add(self.data, f"generate={kind}", _(generator.label), partial(sources.generate, kind))
+        menu.addSeparator()
+        self._add(menu, "save", _("&Save"), sources.save, "Ctrl+S")
+        self._add(menu, "save-as", _("Save &as…"), sources.save_as, "Ctrl+Shift+S")
+        self._add(menu, "export", _("&Export…"), window.export, "Ctrl+E")
+        menu.addSeparator()
+        self._add(menu, "quit", _("&Quit"), window.close, "Ctrl+Q")
+
+    def _edit(self, menu: QMenu) -> None:
+        controller = self.controller
+        self._add(menu, "undo", _("&Undo"), lambda: controller.go(controller.history.undone()), "Ctrl+Z")
+        self._add(
+            menu, "redo", _("&Redo"), lambda: controller.go(controller.history.redone()), "Ctrl+Shift+Z", "Ctrl+Y"
+        )
+        menu.addSeparator()
+        self._add(menu, "formula", _("Type a &formula"), self.window.type_formula, "Ctrl+L")
+        self._add(menu, "random", _("Pick a random start"), self.context.edits.random_start, "R")
+        self._add(menu, "copy", _("&Copy the picture"), self.window.copy_picture, "Ctrl+Shift+C")
+
+    def _view(self, menu: QMenu) -> None:
+        window, edits = self.window, self.context.edits
+        views = menu.addMenu(_("&Views"))
+        for name, title in TITLES.items():
+            if name != "sweep":
+                self._tick(views, f"show={name}", _(title), partial(self._shows, name), partial(self._show, name))
+        views.addSeparator()
+        self._tick(views, "3d", _("Use OpenGL"), lambda: window.stage.use_3d, window.stage.set_3d)
+        self._panels = menu.addMenu(_("&Panels"))
+        menu.addSeparator()
+        heights = {"auto": _("Automatic"), "linear": _("Linear"), "log": _("Logarithmic")}
+        self._ground = [
+            self._tick(menu, "terms", _("Arrows for this step"), *self._option("terms")),
+            self._tick(menu, "field", _("Gradient field"), *self._option("field")),
+            self._tick(menu, "ellipse", _("Curvature ellipse"), *self._option("ellipse")),
+            self._tick(menu, "minima", _("Known minima"), *self._option("minima")),
+            self._choice(menu, "height", _("Height"), heights, *self._option("height")).menuAction(),
+            self._add(menu, "slice", _("Slice…"), window.choose_slice),
+            self._add(menu, "reset-view", _("Reset zoom and camera"), edits.reset_view, "Ctrl+0"),
+        ]
+        menu.addSeparator()
+        scales = {None: _("Automatic"), False: _("Linear"), True: _("Logarithmic")}
+        against = {"steps": _("Steps"), "evaluations": _("Evaluations")}
+        self._plot = [
+            self._choice(
+                menu, "plot", _("Plot"), {name: _(title) for name, title in PLOTS.items()}, *self._option("plot")
+            ),
+            self._choice(menu, "against", _("Plot against"), against, *self._option("against")),
+            self._choice(menu, "log", _("Plot scale"), scales, *self._option("log")),
+        ]
+        menu.addSeparator()
+        themes = {"": _("As the system"), "light": _("Light"), "dark": _("Dark")}
+        self._choice(menu, "theme", _("&Theme"), themes, *self._preference("theme"))
+        self._choice(
+            menu, "language", "Language / 语言", {"": _("As the system"), **LANGUAGES}, *self._preference("language")
+        )
+        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, "F5", "F11")
+        self._add(menu, "reset-layout", _("Reset the &layout"), window.reset_layout)
+
+    def list_panels(self, actions: list[QAction]) -> None:
+        self._panels.addActions(actions)
+
+    def _preference(self, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+        settings = self.context.settings
+
+        def put(value: str) -> None:
+            settings.setValue(name, value)
+            self.window.preference_changed.emit(name)
+
+        return lambda: settings.value(name, ""), put
+
+    def _shows(self, name: str) -> bool:
+        started = self.controller.started
+        return started is not None and name in wanted_views(started.race, self.controller.experiment.view)
+
+    def _show(self, name: str, on: bool) -> None:
+        names = tuple(each for each in TITLES if (on if each == name else self._shows(each)))
+        self._option("show")[1](names or None)
+
+    def _run(self, menu: QMenu) -> None:
+        playback, window, maps = self.context.playback, self.window, self.context.maps
+        self._add(menu, "play", _("&Play or pause"), lambda: playback.play(not playback.playing), "Space")
+        self._add(menu, "forward", _("One step forward"), partial(playback.step, 1), "Right")
+        self._add(menu, "back", _("One step back"), partial(playback.step, -1), "Left")
+        self._add(menu, "reset", _("Reset"), partial(playback.seek, 0), "Home")
+        self._add(menu, "end", _("Last step"), partial(playback.seek, math.inf), "End")
+        speed = window.transport.speed
+        self._add(menu, "faster", _("Faster"), lambda: speed.setValue(speed.value() + 1), "+", "=")
+        self._add(menu, "slower", _("Slower"), lambda: speed.setValue(speed.value() - 1), "-")
+        self._add(menu, "next-racer", _("Choose the next racer"), self._next_racer, "N")
+        menu.addSeparator()
+        self._tick(menu, "basins", _("Basins"), lambda: maps.basins, maps.show_basins, "B")
+        self._tick(
+            menu, "sweep", _("Sweep the rate"), lambda: bool(maps.varied), lambda on: maps.vary(("lr",) * on), "S"
+        )
+        self._add(menu, "check", _("Check my work…"), window.sources.check_work, "Ctrl+K")
+
+    def _next_racer(self) -> None:
+        self.controller.look(chosen=(self.controller.chosen + 1) % len(self.controller.experiment.racers))
+
+    def _lessons(self, menu: QMenu) -> None:
+        window = self.window
+        self._add(menu, "lessons", _("&Browse the lessons…"), window.sources.pick_lesson, "Ctrl+B")
+        self._add(menu, "next-scene", _("Next scene"), partial(window.lesson.turn, 1), "PgDown")
+        self._add(menu, "previous-scene", _("Previous scene"), partial(window.lesson.turn, -1), "PgUp")
+        self._add(menu, "answer", _("Show the answer"), window.lesson.reveal.click, "A")
+        menu.addSeparator()
+        self._add(menu, "add-scene", _("Add this set-up as a scene…"), partial(window.write_scene, True))
+        self._add(menu, "edit-scene", _("Edit this scene's words…"), partial(window.write_scene, False))
+        self._add(menu, "remove-scene", _("Remove this scene"), self.context.edits.remove_scene)
+
+    def _help(self, menu: QMenu) -> None:
+        window = self.window
+        self._add(
+            menu, "keys", _("&Keys and mouse"), lambda: present(help.keys_dialog(window, self.actions.values())), "F1"
+        )
+        self._add(menu, "about", _("&About gdviz"), lambda: present(help.about_dialog(window)))
+
+    def pop_up(self, name: str, at: QPoint) -> None:
+        """One view's own options."""
+        self._refresh()
+        menu, window = QMenu(self.window), self.window
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if name == "loss":
+            menu.addActions(self._plot[0].actions())
+            menu.addSeparator()
+            menu.addActions([each.menuAction() for each in self._plot[1:]])
+        elif name == "sweep":
+            menu.addAction(_("Reset zoom and camera"), partial(self.context.maps.zoom, None))
+        else:
+            menu.addActions(self._ground[-1:] if name == "fit" else self._ground)
+        menu.addSeparator()
+        alone = _("Show all views") if window.stage.alone == name else _("Show this view alone")
+        menu.addAction(alone, partial(window.stage.show_alone, name))
+        menu.addAction(_("&Copy the picture"), partial(window.copy_picture, name))
+        menu.addAction(_("&Export…"), partial(window.export, name))
+        menu.popup(at)

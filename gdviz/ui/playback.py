@@ -1,0 +1,75 @@
+"""The playhead and the one frame timer. Playing, stepping and scrubbing move the playhead and nothing else."""
+
+import math
+import time
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+
+class Playback(QObject):
+    frame = Signal()
+    """Time to show the present state."""
+    toggled = Signal(bool)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.playing = False
+        self.speed = 30.0
+        self.frame_seconds = 1 / 62
+        self.known = 0
+        """The last step that every racer has reached, or stopped before."""
+        self.complete = False
+        self.wanted = 0.0
+        """Where the playhead will be once the runs get there. Infinite means at the end."""
+        self._last_frame = 0.0
+        self.timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self.timer.timeout.connect(self._tick)
+
+    @property
+    def at(self) -> float:
+        return min(self.wanted, self.known)
+
+    @property
+    def at_end(self) -> bool:
+        return self.complete and self.wanted >= self.known
+
+    def request_frame(self) -> None:
+        """Many requests make one frame. Paused and with none, the timer rests."""
+        if not self.timer.isActive():
+            due = self._last_frame + self.frame_seconds - time.monotonic()
+            self.timer.start(max(round(1000 * due), 0))
+
+    def extend(self, known: int, complete: bool) -> None:
+        self.known, self.complete = known, complete
+        self.request_frame()
+
+    def seek(self, step: float) -> None:
+        """Go to a step, and pause there."""
+        self.wanted = math.inf if self.complete and step >= self.known > 0 else max(step, 0)
+        self.play(False)
+
+    def step(self, by: int) -> None:
+        self.seek((math.floor(self.at) if by > 0 else math.ceil(self.at)) + by)
+
+    def play(self, on: bool = True) -> None:
+        if on:
+            self.wanted = 0.0 if self.at_end else self.at
+        elif self.playing and math.isfinite(self.wanted):
+            self.wanted = round(self.wanted)
+        if on != self.playing:
+            self.playing, self._last_frame = on, time.monotonic()
+            self.toggled.emit(on)
+        self.timer.start(0)
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if self.playing:
+            # After a stall it goes on from where it was, rather than leap.
+            ahead = self.wanted + self.speed * min(max(now - self._last_frame, 1e-6), 0.25)
+            self.wanted = min(ahead, max(self.wanted, self.known))
+            if self.at_end:
+                self.seek(math.inf)
+        self._last_frame = now
+        self.frame.emit()
+        if self.playing:
+            self.request_frame()

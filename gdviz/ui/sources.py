@@ -1,0 +1,150 @@
+"""Where problems and files come from and go to: the dialogs around them, and the question before work is let go."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QMimeData, QObject, Qt
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.study import storage
+from gdviz.study.experiment import Problem
+from gdviz.study.options import catalogue_race, with_columns
+from gdviz.tables import GENERATORS, generate
+from gdviz.ui.context import Context
+
+
+def present(dialog: QDialog) -> Any:
+    """Open a dialog without stopping the event loop, and free it when it closes."""
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.open()
+    return dialog
+
+
+def ask(parent: QWidget, question: str, answers: dict[str, Callable[[], object] | None]) -> QMessageBox:
+    """The first answer is the default, and the last is the one that Escape gives."""
+    box = QMessageBox(QMessageBox.Icon.Question, "gdviz", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    role = QMessageBox.ButtonRole
+    roles = [role.AcceptRole, *[role.DestructiveRole] * (len(answers) - 2), role.RejectRole]
+    buttons = {box.addButton(words, each): act for (words, act), each in zip(answers.items(), roles, strict=True)}
+    box.setDefaultButton(next(iter(buttons)))
+    box.finished.connect(lambda: (buttons.get(box.clickedButton()) or (lambda: None))())  # type: ignore[call-overload]
+    present(box)
+    return box
+
+
+def choose_file(
+    parent: QWidget, title: str, kinds: str, then: Callable[[Path], object], save_as: Path | None = None
+) -> None:
+    dialog = QFileDialog(parent, title, str(save_as or ""), kinds)
+    dialog.setFileMode(QFileDialog.FileMode.AnyFile if save_as else QFileDialog.FileMode.ExistingFile)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(save_as.suffix)
+    dialog.fileSelected.connect(lambda name: then(Path(name)))
+    present(dialog)
+
+
+class Sources(QObject):
+    def __init__(self, window: QWidget, context: Context) -> None:
+        super().__init__(window)
+        self.window, self.context, self.session = window, context, context.session
+
+    def once_safe(self, then: Callable[[], object]) -> None:
+        """Go on at once if nothing is unsaved, or else as the user says."""
+        if not self.session.modified:
+            then()
+            return
+        question = _("Save the changes to “{name}”?").format(name=self.session.name)
+        ask(self.window, question, {_("Save"): partial(self.save, then), _("Don't save"): then, _("Cancel"): None})
+
+    def save(self, then: Callable[[], object] | None = None) -> None:
+        if self.session.path:
+            self.session.save(self.session.path, then)
+        else:
+            self.save_as(then)
+
+    def save_as(self, then: Callable[[], object] | None = None) -> None:
+        def save(path: Path) -> None:
+            if path.suffix.lower() != ".toml":
+                self.context.crew.failed.emit(InputError(_("An experiment file's name must end in .toml.")))
+            else:
+                self.session.save(path, then)
+
+        suggested = self.session.path or Path("experiment.toml")
+        choose_file(self.window, _("Save the experiment"), _("Experiments") + " (*.toml)", save, suggested)
+
+    def open(self) -> None:
+        tables = "*.csv *.tsv *.txt *.dat *.xlsx *.xls *.ods"
+        kinds = f"{_('Experiments and tables')} (*.toml {tables});;{_('All files')} (*)"
+        choose_file(self.window, _("Open"), kinds, self.open_path)
+
+    def open_path(self, path: Path) -> None:
+        if path.suffix.lower() == ".toml":
+            self.once_safe(partial(self.session.open, path))
+        else:
+            self._import(path)
+
+    def paste(self) -> None:
+        self.take(QGuiApplication.clipboard().mimeData())
+
+    def take(self, mime: QMimeData | None) -> None:
+        """Something dropped or pasted: a file, or the text of a table."""
+        files = [url.toLocalFile() for url in mime.urls() if url.isLocalFile()] if mime else []
+        if files:
+            self.open_path(Path(files[0]))
+        else:
+            self._import(mime.text() if mime else "")
+
+    def pick_columns(self) -> None:
+        self._import(None)
+
+    def _import(self, source: Path | str | None) -> None:
+        from gdviz.ui.dialogs.importing import ImportDialog
+
+        present(ImportDialog(self.window, self.context, source))
+
+    def generate(self, kind: str) -> None:
+        """A made-up data set, from the experiment's seed."""
+        seed, edits = self.context.controller.experiment.seed, self.context.edits
+        problem = with_columns(Problem(data=generate(kind, seed=seed), model=GENERATORS[kind].model), None, None)
+        edits.replace_problem(edits.fresh(problem).but(seed=seed, max_steps=2000))
+
+    def pick_function(self) -> None:
+        from gdviz.ui.dialogs.gallery import function_gallery
+
+        present(function_gallery(self.window, self.context, self.open_function))
+
+    def open_function(self, name: str) -> None:
+        self.context.edits.replace_problem(catalogue_race(name))
+        self.context.playback.seek(0)
+
+    def pick_lesson(self) -> None:
+        from gdviz.ui.dialogs.gallery import lesson_gallery
+
+        present(lesson_gallery(self.window, self.context, self.open_lesson))
+
+    def open_lesson(self, name: str) -> None:
+        self.once_safe(lambda: self.context.crew["edit"].call(partial(storage.lesson, name), self.session.show))
+
+    def check_work(self) -> None:
+        from gdviz.ui.dialogs.checking import CheckDialog
+
+        dialog = self.window.findChild(CheckDialog) or CheckDialog(self.window, self.context)
+        dialog.show()
+        dialog.raise_()
+
+    def offer_recovery(self) -> None:
+        for orphan in self.session.orphans()[:1]:
+            question = _("gdviz did not close properly last time. Bring back the unsaved work?")
+            answers = {
+                _("Bring it back"): partial(self.session.recover, orphan),
+                _("Discard it"): orphan.unlink,
+                _("Not now"): None,
+            }
+            ask(self.window, question, answers)

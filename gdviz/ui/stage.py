@@ -1,0 +1,94 @@
+"""The middle of the window: the views that have something to show, under the legend."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtWidgets import QSplitter, QWidget
+
+from gdviz.core.i18n import _
+from gdviz.ui.context import Context
+from gdviz.ui.widgets import boxed, column, row, tool
+from gdviz.views.catalog import TITLES, rows_of, view_class, wanted_views
+from gdviz.views.legend import Legend
+from gdviz.views.scene import Scene
+
+
+class Stage(QWidget):
+    menu_wanted = Signal(str, QPoint)
+    """A view's name, and where on the screen."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.context = context
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.views: dict[str, Any] = {}
+        """Those on show, by name."""
+        self.alone: str | None = None
+        self.use_3d = str(context.settings.value("3d", "true")) == "true"
+        self._made: dict[type, Any] = {}
+        self._arrangement: list[tuple[str, type]] = []
+        self.legend = Legend(context.edits.intents)
+        self._rows = QSplitter(), QSplitter()
+        self._splitter = QSplitter(Qt.Orientation.Vertical)
+        for splitter in (self._splitter, *self._rows):
+            splitter.setChildrenCollapsible(False)
+            splitter.setHandleWidth(1)
+        for each in self._rows:
+            self._splitter.addWidget(each)
+        layout = column(self.legend, self._splitter, spacing=0)
+        layout.setStretch(1, 1)
+        boxed(layout, into=self)
+        context.controller.drawn.connect(self.show_scene)
+
+    def show_scene(self, scene: Scene) -> None:
+        names = [*wanted_views(scene.race, scene.view), *["sweep"] * bool(self.context.maps.varied)]
+        names = [name for name in names if self.use_3d or name != "surface"] or ["loss"]
+        names = [self.alone] if self.alone in names else names
+        arrangement = [(name, view_class(name, scene.race)) for name in names]
+        if arrangement != self._arrangement:
+            self._arrange(arrangement)
+        for view in (self.legend, *self.views.values()):
+            view.show_scene(scene)
+
+    def show_alone(self, name: str | None) -> None:
+        self.alone = None if name == self.alone else name
+        self.context.playback.request_frame()
+
+    def set_3d(self, on: bool) -> None:
+        self.use_3d = on
+        self.context.settings.setValue("3d", "true" if on else "false")
+        self.context.playback.request_frame()
+
+    def _arrange(self, arrangement: list[tuple[str, type]]) -> None:
+        self._arrangement = arrangement
+        self.views = {name: self._made.get(kind) or self._make(name, kind) for name, kind in arrangement}
+        for view in self._made.values():
+            if view not in self.views.values():
+                view.hide()
+                view.forget()
+        rows = rows_of(list(self.views))
+        for splitter, names in zip(self._rows, [*rows, []], strict=False):
+            for place, name in enumerate(names):
+                splitter.insertWidget(place, self.views[name])
+                self.views[name].show()
+            splitter.setVisible(bool(names))
+            splitter.setSizes([10_000] * splitter.count())
+        self._splitter.setSizes([6000, 4000] if rows[-1] == ["loss"] else [5000, 5000])
+        self._splitter.refresh()
+
+    def _make(self, name: str, kind: Callable[..., Any]) -> Any:
+        view = self._made[kind] = kind(self.context.edits.intents)  # type: ignore[index]
+        view.setAccessibleName(_(TITLES[name]))
+        view.setFocusProxy(self)
+        more = tool("more", _("Options for this view"), lambda: self._ask(name, more, more.rect().bottomLeft()))
+        corner = row(None, more)
+        view.setLayout(column(corner, None))
+        view.layout().setContentsMargins(0, 1, 2, 0)
+        view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        view.customContextMenuRequested.connect(partial(self._ask, name, view))
+        return view
+
+    def _ask(self, name: str, widget: QWidget, at: QPoint) -> None:
+        self.menu_wanted.emit(name, widget.mapToGlobal(at))

@@ -1,0 +1,53 @@
+"""Starting Qt, which aborts the process if it is asked for a display that is not there."""
+
+import ctypes
+import os
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtGui import QPixmapCache
+from PySide6.QtWidgets import QApplication
+
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+
+
+def qt_application(needs_display: bool) -> QApplication:
+    """The one application object. With no display it draws off screen, unless one is needed."""
+    if isinstance(app := QApplication.instance(), QApplication):
+        return app
+    arguments = ["gdviz"]
+    if why := _missing_display():
+        if needs_display:
+            raise InputError(why)
+        arguments += ["-platform", "offscreen"]
+    QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+    app = QApplication(arguments)
+    app.setStyle("Fusion")
+    QPixmapCache.setCacheLimit(128 * 1024)  # The views' still layers live there, and are large on a 4K screen.
+    return app
+
+
+def _missing_display() -> str:
+    platform = os.environ.get("QT_QPA_PLATFORM", "")
+    if sys.platform in ("win32", "darwin") or (not platform.startswith(("xcb", "wayland")) and platform):
+        return ""
+    wayland = os.environ.get("WAYLAND_DISPLAY")
+    if wayland and platform != "xcb" and (Path(os.environ.get("XDG_RUNTIME_DIR", "/")) / wayland).exists():
+        return ""
+    nothing = _("There is no display to open a window on. “gdviz run” and “gdviz export” work without one.")
+    if not os.environ.get("DISPLAY"):
+        return nothing
+    try:
+        xcb = ctypes.CDLL("libxcb.so.1")
+        ctypes.CDLL("libxcb-cursor.so.0")
+    except OSError as error:
+        return _("Qt needs a system library that is missing ({error}). The README lists them.").format(error=error)
+    xcb.xcb_connect.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    failed = xcb.xcb_connection_has_error(connection)
+    if failed:
+        xcb.xcb_disconnect(connection)
+    # A good connection stays open: an X server whose last client leaves resets, and would refuse Qt meanwhile.
+    return nothing if failed else ""
