@@ -19,6 +19,7 @@ from gdviz.engine.plan import Plan, Status
 from gdviz.engine.stopping import Ending, Past, find_end, screen
 from gdviz.engine.threads import shared_map
 from gdviz.engine.verdict import judge, runs_away
+from gdviz.optimizers.inplace import in_place_step
 from gdviz.problems.objective import Objective
 
 MOST_RUNS = 2048**2
@@ -50,6 +51,12 @@ def check_count(runs: int, parameters: int, field: str) -> None:
     if runs > (limit := min(MOST_RUNS, MOST_NUMBERS // parameters)):
         message = _("That makes {count} runs, and the limit for this problem is {limit:,}. Choose a smaller {option}.")
         raise InputError(message.format(count=show(min(runs, 1e300)), limit=limit, option=f"--{field}"), field)
+
+
+def quick_steps(f: Objective, plan: Plan, runs: int) -> int:
+    """A `most_steps` with which so many runs take some tens of milliseconds."""
+    tries = 1 if in_place_step(plan.optimizer) else 20
+    return int(np.clip(1.5e8 / (tries * (runs * (f.cost + 30 * len(f.names)) + 2e5)), 3, 400))
 
 
 def run_batch(f: Objective, plan: Plan, starts: Array, most_steps: int | None = None) -> Outcomes:

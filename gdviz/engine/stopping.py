@@ -56,7 +56,10 @@ def screen(f: Objective, plan: Plan, past: Past, block: Block) -> tuple[Array, P
     Where the loss is defined everywhere, it cannot overflow unless the gradient or the position is huge.
     """
     thetas, still = block.thetas, past.still
-    gentlest, steepest = _slope_range(block.gs[1:])
+    if plan.stop != "gradient" and isinstance(thetas, list) and all(map(_modest, block.gs[1:])):
+        gentlest = steepest = np.zeros(len(still))
+    else:
+        gentlest, steepest = _slope_range(block.gs[1:])
     suspect = ~((steepest < 1e100) & (size(thetas[-1]) < 1e100))
     steepest = np.fmax(steepest, past.steepest if block.end.t >= len(thetas) else size(block.gs[0]))
     if plan.stop == "loss-change" or not f.total:
@@ -73,6 +76,10 @@ def screen(f: Objective, plan: Plan, past: Past, block: Block) -> tuple[Array, P
                 suspect |= (before == after).all(axis=-2).reshape(-1, len(suspect)).any(axis=0)
             still = (thetas[-1] == thetas[-2]).all(axis=0)
     return np.flatnonzero(suspect), Past(past.start, steepest, still)
+
+
+def _modest(g: Array) -> bool:
+    return bool(g.min() > -1e100 and g.max() < 1e100)
 
 
 def _slope_range(gs: Sequence[Array] | Array) -> tuple[Array, Array]:

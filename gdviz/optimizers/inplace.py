@@ -1,6 +1,6 @@
 """A rule's step on a large batch, reusing a few arrays that stay in the processor's cache.
 
-It replays the traced rule one operation at a time, so it gives the same bits as the rule itself, in half the time.
+It replays the traced rule one operation at a time, so it gives the same bits as the rule itself, sooner.
 """
 
 from collections.abc import Callable
@@ -74,7 +74,7 @@ def aligned_like(array: Array) -> Array:
 
 @lru_cache(maxsize=64)
 def _program(rule: type[Optimizer]) -> _Program | None:
-    traced = trace_elementwise(rule(), 2, with_settings=True)
+    traced = trace_elementwise(rule(**dict.fromkeys(rule.settings(), 0.5)), 2, with_settings=True)
     if traced is None:
         return None
     inputs, results = traced

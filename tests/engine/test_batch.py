@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gdviz.core.work import Cancelled, tick, watched
 from gdviz.engine import batch, loop
-from gdviz.engine.batch import run_batch
+from gdviz.engine.batch import quick_steps, run_batch
 from gdviz.engine.plan import Plan, Status
 from gdviz.engine.single import Run
 from gdviz.engine.threads import shared_map
@@ -62,6 +62,12 @@ def test_a_first_look_keeps_the_schedule_and_says_that_it_was_cut():
     assert out.cut_short
     assert out.loss[0] == Run(OBJECTIVES[0], plan, np.ones(2)).finish().losses[30]
     assert not run_batch(OBJECTIVES[0], plan, np.ones((2, 1)), most_steps=100).cut_short
+
+
+def test_a_first_look_takes_fewer_steps_where_steps_are_dear():
+    adam, bfgs = (Plan(OPTIMIZERS[name](), 1.0) for name in ("adam", "bfgs"))
+    assert quick_steps(OBJECTIVES[0], adam, 256) > 5 * quick_steps(OBJECTIVES[0], bfgs, 256) > 0
+    assert quick_steps(OBJECTIVES[0], adam, 256) > 5 * quick_steps(OBJECTIVES[0], adam, 256**2) > 0
 
 
 def test_progress_rises_to_the_end():
