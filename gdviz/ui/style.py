@@ -27,7 +27,8 @@ QLineEdit:focus, QPlainTextEdit:focus, QListWidget:focus, QTableView:focus {{ bo
 QLineEdit[bad="true"], QPlainTextEdit[bad="true"] {{ border-color: {bad}; }}
 QAbstractItemView {{ outline: none; }}
 QListWidget::item:selected, QTableView::item:selected {{ background: {tint}; color: {ink}; }}
-QHeaderView::section {{ background: {paper}; color: {muted}; border: none; border-bottom: 1px solid {line}; padding: 2px 3px; }}
+QHeaderView::section {{ background: {paper}; color: {muted}; border: none;
+    border-bottom: 1px solid {line}; padding: 2px 3px; }}
 QPushButton {{ border: 1px solid {line}; border-radius: 5px; padding: 4px 11px; background: {paper}; }}
 QPushButton:hover, QPushButton:focus, QToolButton:focus {{ border-color: {accent}; }}
 QPushButton:checked, QPushButton:pressed, QToolButton:checked {{ background: {tint}; }}
@@ -39,13 +40,15 @@ QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 2px; 
 QToolButton:hover {{ background: {tint}; }}
 QToolButton::menu-indicator {{ image: none; }}
 QToolButton[role="fold"] {{ color: {muted}; background: transparent; padding: 1px 0; }}
-QTabBar::tab {{ padding: 5px 9px; color: {muted}; border: none; border-bottom: 2px solid transparent; background: {panel}; }}
+QTabBar::tab {{ padding: 5px 9px; color: {muted}; border: none;
+    border-bottom: 2px solid transparent; background: {panel}; }}
 QTabBar::tab:selected {{ color: {ink}; border-bottom-color: {accent}; }}
 QTabBar {{ qproperty-drawBase: 0; }}
 QSlider {{ min-height: 18px; }}
 QSlider::groove:horizontal {{ height: 4px; border-radius: 2px; background: {line}; }}
 QSlider::sub-page:horizontal {{ border-radius: 2px; background: {accent}; }}
-QSlider::handle:horizontal {{ width: 10px; margin: -5px 0; border: 2px solid {accent}; border-radius: 7px; background: {paper}; }}
+QSlider::handle:horizontal {{ width: 10px; margin: -5px 0; border: 2px solid {accent};
+    border-radius: 7px; background: {paper}; }}
 QSlider::handle:horizontal:focus {{ background: {accent}; }}
 QScrollBar:vertical {{ width: 9px; background: transparent; }}
 QScrollBar:horizontal {{ height: 9px; background: transparent; }}

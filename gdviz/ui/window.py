@@ -67,10 +67,13 @@ class MainWindow(QMainWindow):
         self.menus.list_panels([dock.toggleViewAction() for dock in self.docks.values()])
         self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.South)
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1680, 1000)))
+        room, wanted = self.screen().availableSize(), QSize(1720, 980)
+        self.resize(room.boundedTo(wanted))
         self.reset_layout()
         if isinstance(geometry := context.settings.value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
+        elif self.size() != wanted:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         if isinstance(layout := context.settings.value("layout"), QByteArray):
             self.restoreState(layout)
         self.stage.menu_wanted.connect(self.menus.pop_up)
@@ -96,10 +99,10 @@ class MainWindow(QMainWindow):
             self.tabifyDockWidget(docks[front], docks[behind])
             docks[front].raise_()
         unit = self.fontMetrics().horizontalAdvance("n" * 10) / 10
-        widths = [max(round(n * unit), self.width() // share) for n, share in ((33, 6), (41, 5))]
+        widths = [max(round(n * unit), self.width() // share) for n, share in ((33, 6), (44, 5))]
         self.resizeDocks([docks["problem"], docks["result"]], widths, Qt.Orientation.Horizontal)
         tops = [docks[name] for name in ("problem", "racers", "result", "step")]
-        self.resizeDocks(tops, [self.height() * share // 100 for share in (38, 52, 50, 40)], Qt.Orientation.Vertical)
+        self.resizeDocks(tops, [self.height() * share // 100 for share in (36, 54, 52, 38)], Qt.Orientation.Vertical)
 
     @property
     def presenting(self) -> bool:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 from pyqtgraph.opengl import GLMeshItem, GLViewWidget, MeshData, shaders
-from PySide6.QtGui import QImage, QMatrix4x4, QSurfaceFormat
+from PySide6.QtCore import QCoreApplication, QSize
+from PySide6.QtGui import QImage, QMatrix4x4, QResizeEvent, QSurfaceFormat
 
 from gdviz.core import Array
 from gdviz.study.landscape import LEVELS
@@ -73,7 +74,9 @@ class GLSurface(GLViewWidget):  # type: ignore[misc]
             self._item.setMeshData(meshdata=self._meshes[stride])
         self._matrix = QMatrix4x4(*matrix.ravel().tolist())
         ratio = self.devicePixelRatioF()
-        self.resize(round(width / ratio), round(height / ratio))
+        if (size := QSize(round(width / ratio), round(height / ratio))) != self.size():
+            self.resize(size)
+            QCoreApplication.sendEvent(self, QResizeEvent(size, QSize()))  # Qt sends a hidden widget none.
         return self.grabFramebuffer()  # type: ignore[no-any-return]
 
     def projectionMatrix(self, region: Any, viewport: Any) -> QMatrix4x4:

@@ -16,7 +16,7 @@ from gdviz.views.ticks import label, round_up
 
 ROLES = {
     "momentum": N_("momentum"),
-    "gradient": N_("gradient"),
+    "gradient": N_("against the gradient"),
     "decay": N_("decay"),
     "scale": N_("scale"),
     "step": N_("step"),
@@ -40,7 +40,7 @@ def paint_terms(painter: QPainter, scene: Scene, place: Place, bounds: QRectF) -
     joints = np.cumsum([np.zeros(axes.shape[1]), *parts.values()], axis=0)
     longest = float(np.hypot(*(place(joints * 1e-3) - place(joints[:1])).T).max()) * 1e3
     wanted = 0.2 * min(bounds.width(), bounds.height())
-    if not 1e-9 < longest < 15 * wanted:
+    if not 1e-4 * wanted < longest < 15 * wanted:
         return
     zoom = 1.0 if longest > 0.5 * wanted else round_up(0.5 * wanted / longest)
     points = place(joints * zoom)
@@ -77,7 +77,7 @@ def paint_terms(painter: QPainter, scene: Scene, place: Place, bounds: QRectF) -
 
 
 def paint_ellipse(painter: QPainter, scene: Scene, place: Place, bounds: QRectF) -> None:
-    """A contour of the local quadratic: narrow across the sharpest direction. A direction that curves down is dashed."""
+    """A contour of the local quadratic: narrow across the sharpest direction. Dashed where it curves down."""
     inside, theme = scene.inside, scene.theme
     if not scene.view.ellipse or not inside or inside.trace is not scene.chosen.trace or inside.hessian is None:
         return

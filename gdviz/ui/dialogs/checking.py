@@ -50,9 +50,8 @@ class CheckDialog(QDialog):
         self._form.setVisible(not fitting)
 
     def _open(self, path: Path) -> None:
-        self._start(
-            lambda experiment, scaled=self.scaled.isChecked(): check_trace(experiment, read_printout(path), scaled)
-        )  # type: ignore[misc]
+        scaled = self.scaled.isChecked()
+        self._start(lambda experiment: check_trace(experiment, read_printout(path), scaled))
 
     def _check_iterates(self) -> None:
         self._start(partial(check_trace, text=self.printout.toPlainText(), scaled=self.scaled.isChecked()))

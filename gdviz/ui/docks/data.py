@@ -32,7 +32,7 @@ class DataPanel(Panel):
         self.units = self.form.add(_("Layers"), TextField(), _("The units in each hidden layer, such as 8,8."))
         self.units.entered.connect(lambda text: context.edits.change_fit(self.units.report, model=f"mlp:{text}"))
         help = _("The prediction. Names of columns are data, and other names are parameters.")
-        self.formula = self.form.add(_("Model formula"), FormulaBox(2), help, labelled=False)
+        self.formula = self.form.add(_("Model formula"), FormulaBox(), help, labelled=False)
         self.form.rows.addRow(self.formula.error)
         self.formula.typed.connect(lambda text: context.edits.change_fit(self.formula.report, model=text))
         losses = {name: _(loss.title) for name, loss in LOSSES.items()}

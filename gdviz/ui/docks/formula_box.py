@@ -14,12 +14,10 @@ from gdviz.views.theme import faded
 class FormulaBox(QPlainTextEdit):
     typed = Signal(str)
 
-    def __init__(self, lines: int) -> None:
+    def __init__(self) -> None:
         super().__init__(tabChangesFocus=True)
-        font = self.font()
-        font.setPointSizeF(font.pointSizeF() * 1.12)
-        self.setFont(font)
-        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 12)
+        self.document().documentLayout().documentSizeChanged.connect(self._fit)
+        self._fit()
         self.error = label("", "error")
         self.error.hide()
         self._shown: str | None = None
@@ -28,6 +26,10 @@ class FormulaBox(QPlainTextEdit):
         self._pause = QTimer(self, singleShot=True, interval=90)
         self._pause.timeout.connect(self._send)
         self.textChanged.connect(self._pause.start)
+
+    def _fit(self) -> None:
+        lines = min(max(self.document().lineCount(), 2), 5)
+        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 13)
 
     def _send(self) -> None:
         self._pause.stop()

@@ -33,7 +33,7 @@ class ProblemPanel(Panel):
             lambda: data_menu.popup(self.data_button.mapToGlobal(self.data_button.rect().bottomLeft())),
             _("Fit a model to a table."),
         )
-        self.formula = FormulaBox(2)
+        self.formula = FormulaBox()
         describe(self.formula, _("Formula"), _("The loss, such as x^2 + 3y^2. Press Enter, then Space to play."))
         self.formula.typed.connect(self._type)
         self.understood, self.teaches = label("", "muted"), label("", "muted")

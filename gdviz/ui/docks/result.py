@@ -77,7 +77,7 @@ class ResultPanel(Panel):
         super().__init__(context)
         longest = max((_(word) for word in STATUS_WORDS.values()), key=len)
         headers = [_("Racer"), _("Status"), _("Steps"), _("Evals"), _("Loss"), "‖∇J‖"]
-        self.standings = Grid(headers, [longest, "10000", "10000", "8.8e-18", "8e-18"])
+        self.standings = Grid(headers, [longest, "10000", "10000", "-8.8e-18", "8e-18"])
         describe(
             self.standings,
             _("Standings"),
@@ -110,7 +110,7 @@ class ResultPanel(Panel):
         rows = []
         for runner in scene.runners:
             step, status, trace = runner.step(scene.at), runner.status(scene.at), runner.trace
-            word = _(STATUS_WORDS[status]) if status is not None else _("recorded") if runner.recorded else "…"
+            word = _(STATUS_WORDS[status]) if status is not None else _("recorded") if runner.recorded else _("running") if step else ""
             numbers = (
                 str(step),
                 f"{trace.evaluations[step]:.0f}",
@@ -120,6 +120,8 @@ class ResultPanel(Panel):
             rows.append([runner.label, word, *numbers])
         self.standings.blockSignals(True)
         self.standings.fill(rows)
+        # Evaluations are worth a column only where they differ from steps.
+        self.standings.setColumnHidden(3, all(each.trace.evaluations[-1] == each.trace.steps for each in scene.runners))
         self.standings.selectRow(scene.chosen.index)
         self.standings.blockSignals(False)
         for runner in scene.runners:
@@ -201,6 +203,8 @@ class ResultPanel(Panel):
 
 
 def _brief(value: float, digits: int) -> str:
+    if 0 < abs(value) < 10 ** (1 - digits // 2) / 100:
+        return f"{value:.{digits // 2 - 1}e}".replace("e-0", "e-")
     return next(
         (text for count in range(digits, 0, -1) if len(text := show(value, count)) <= digits + 3), show(value, 1)
     )

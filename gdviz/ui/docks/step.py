@@ -86,7 +86,7 @@ class StepPanel(Panel):
             return
         self._shown, step = key, inside.explanation
         self.heading.setText(
-            _("{name}: step {last} → {next}").format(name=scene.chosen.label, last=step.t - 1, next=step.t)
+            _("{name}: {last} → {next}").format(name=scene.chosen.label, last=step.t - 1, next=step.t)
         )
         terms = step.terms if scene.stage is None else step.terms[: scene.stage + 1]
         notes = [_("In scaled units.")] if f.scaled else []
