@@ -110,6 +110,9 @@ class View(Frozen, frozen=True):
     minima: bool = True
     ghosts: float | None = None
     """A fit is left behind, fading, at each step that lowers the loss by more than this."""
+    basins: bool = False
+    sweep: tuple[str, ...] = ()
+    """The one or two settings of the chosen racer whose outcomes are mapped."""
     speed: float | None = None
     camera: Camera = Camera()
 

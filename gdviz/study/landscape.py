@@ -33,19 +33,21 @@ class Heights:
     clipped: bool = False
 
     @classmethod
-    def of(cls, z: Array, kind: str, flat: bool) -> "Heights":
-        """`flat` is for a curve, whose true shape is the lesson unless it is extremely steep."""
+    def of(cls, z: Array, kind: str) -> "Heights":
+        """A parabola or a bowl keeps its true shape, and so does any other curve unless it is extremely steep."""
+        flat, coarse = z.ndim == 1, z[(slice(None, None, len(z) // 10),) * z.ndim]
+        quadratic = all(np.abs(np.diff(coarse, 3, axis)).max() < 1e-7 * np.ptp(coarse) for axis in range(z.ndim))
         z = z[np.abs(z) < 1e300]
         if not z.size or z.min() == z.max():
             middle = float(z[0]) if z.size else 0.0
             return cls(middle - max(1.0, abs(middle)), middle + max(1.0, abs(middle)))
-        low, near_low, lowish, median, near_high, high = map(float, np.percentile(z, [0, 1, 3, 50, 99, 100]))
+        low, near_low, lowish, median, near_high, high = map(float, np.percentile(z, [0, 1, 12, 50, 99, 100]))
         clipped = near_low - low > 3 * (near_high - near_low) > 0  # A pole would flatten all the rest.
         if clipped:
             low, high = near_low, near_high
-        steep = median - low < (0.01 if flat else 0.13) * (high - low)
+        steep = not quadratic and median - low < (0.01 if flat else 0.15) * (high - low)
         log = kind == "log" or (kind == "auto" and steep)
-        return cls(low, high, max((lowish - low) / 3, 1e-12 * (high - low)) if log else None, clipped)
+        return cls(low, high, max((lowish - low) / 2, 1e-12 * (high - low)) if log else None, clipped)
 
     def __call__(self, loss: Array) -> Array:
         above = loss - self.low
@@ -166,7 +168,7 @@ def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str,
             tick(first / len(loss))
             loss[first : first + piece] = shown.value(plane.lift(points[:, first : first + piece]))
         loss = loss.reshape([count] * len(grid))
-        heights = Heights.of(loss, height, len(grid) == 1)
+        heights = Heights.of(loss, height)
         level = heights(loss)
         contours, field = np.zeros((0, 2)), (np.zeros((2, 0)), np.zeros((2, 0)))
         if len(grid) == 2:

@@ -112,10 +112,7 @@ class Result:
 
 def data_notes(race: Race) -> list[str]:
     """All that was skipped, dropped or coded on the way from the file to the fit."""
-    table = race.experiment.problem.data
-    if table is None or not isinstance(race.f, Fit):
-        return []
-    return [*map(str, table.skipped), *race.f.data.notes]
+    return list(race.f.data.notes) if isinstance(race.f, Fit) else []
 
 
 def run_race(race: Race, options: Options | None = None) -> Result:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.engine.batch import quick_steps
 from gdviz.study import sweep
 from gdviz.study.basins import Basins, basins
 from gdviz.study.landscape import Landscape
@@ -17,48 +18,48 @@ from gdviz.views.scene import Scene
 
 Spans = dict[str, tuple[float, float]]
 
-_FIRST_STEPS = 400
-
 
 class Maps(QObject):
-    changed = Signal()
-
     def __init__(self, controller: Controller) -> None:
         super().__init__(controller)
         self.controller = controller
-        self.basins = False
         self.size = 256
-        self.varied: tuple[str, ...] = ()
-        """The one or two settings of the sweep."""
         self._spans: Spans = {}
         self._keys: dict[str, Any] = {}
         self._known: Basins | None = None
         controller.drawn.connect(self._follow)
 
+    @property
+    def basins(self) -> bool:
+        return self.controller.experiment.view.basins
+
+    @property
+    def varied(self) -> tuple[str, ...]:
+        return self.controller.experiment.view.sweep
+
     def show_basins(self, on: bool, size: int | None = None) -> None:
-        self.basins, self.size = on, size or self.size
-        self._asked()
+        self.size = size or self.size
+        self.controller.look(basins=on)
 
     def vary(self, names: tuple[str, ...]) -> None:
-        self.varied, self._spans = names, {}
-        self._asked()
+        self._spans = {}
+        self.controller.look(sweep=names)
 
     def zoom(self, spans: Spans | None) -> None:
         self._spans = spans or {}
-        self._asked()
-
-    def _asked(self) -> None:
         self.controller.playback.request_frame()
-        self.changed.emit()
 
     def _follow(self, scene: Scene) -> None:
-        if not self.basins and not self.varied and not any(self._keys.values()):
+        if not self.basins and not self.varied and not self._keys.get("basins") and not self._keys.get("sweep"):
+            self._keys, self._known = {}, None
             return
         race, index, landscape = scene.race, scene.chosen.index, scene.landscape
         experiment, racer = race.experiment, race.pinned.racers[index].rule
         if self._keys.get("f") is not race.f:
             self._keys["f"], self._spans, self._known = race.f, {}, None
-        if not set(self.varied) <= set(sweep.variables(race, index)):
+        if len(set(self.varied)) != len(self.varied) or not set(self.varied) <= set(sweep.variables(race, index)):
+            if not self.controller.settled:
+                return
             self.vary(("lr",))
         # A map does not depend on what it varies, so replaying one of its cells leaves it standing.
         key: Any = None
@@ -94,15 +95,14 @@ class Maps(QObject):
         self.controller.set_extras(sweep=found)
 
     def _give_up(self, error: InputError) -> None:
-        self.basins, self.varied = False, ()
-        self._asked()
+        self.controller.look(basins=False, sweep=())
         self.controller.crew.failed.emit(error)
 
 
 def _basins(race: Race, index: int, landscape: Landscape, finest: int, known: Basins | None) -> Iterator[Basins]:
     sizes = [64, 4 * finest] if len(race.start) == 1 else [16, *(size for size in (48, 128) if size < finest), finest]
     for size in sizes:
-        most = _FIRST_STEPS if size == sizes[0] else None
+        most = quick_steps(race.f, race.plans[index], size ** len(landscape.grid)) if size == sizes[0] else None
         yield (known := basins(race, index, landscape.plane, landscape.box, size, known, most_steps=most))
 
 
@@ -118,4 +118,9 @@ def _sweeps(race: Race, index: int, names: tuple[str, ...], spans: Spans) -> Ite
     counts = [40, 240] if len(names) == 1 else [16, 40, 110]
     for count in counts:
         axes = {name: sweep.axis_values(name, *ends[name], count) for name in names}
-        yield sweep.sweep(race, index, axes, _FIRST_STEPS if count == counts[0] else None)
+        yield sweep.sweep(
+            race,
+            index,
+            axes,
+            quick_steps(race.f, race.plans[index], count ** len(names)) if count == counts[0] else None,
+        )

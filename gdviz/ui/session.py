@@ -156,4 +156,6 @@ def _lock_of(path: Path) -> QLockFile:
 
 def _substance(document: Document) -> tuple[object, list[Experiment]]:
     """Looking around is saved with a file, but is no reason to ask for saving."""
-    return document.about, [scene.with_view(camera=Camera(), chosen=0, speed=None) for scene in document.scenes]
+    return document.about, [
+        scene.with_view(camera=Camera(), chosen=0, speed=None, basins=False, sweep=()) for scene in document.scenes
+    ]

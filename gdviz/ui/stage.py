@@ -43,7 +43,7 @@ class Stage(QWidget):
         context.controller.drawn.connect(self.show_scene)
 
     def show_scene(self, scene: Scene) -> None:
-        names = [*wanted_views(scene.race, scene.view), *["sweep"] * bool(self.context.maps.varied)]
+        names = [*wanted_views(scene.race, scene.view), *["sweep"] * bool(scene.view.sweep)]
         names = [name for name in names if self.use_3d or name != "surface"] or ["loss"]
         names = [self.alone] if self.alone in names else names
         arrangement = [(name, view_class(name, scene.race)) for name in names]

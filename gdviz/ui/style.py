@@ -13,7 +13,9 @@ from gdviz.views.theme import Theme
 
 _SHEET = """
 QMainWindow::separator {{ background: {line}; width: 1px; height: 1px; }}
-QDockWidget {{ font-weight: 600; }}
+QDockWidget {{ font-weight: 600; titlebar-close-icon: url("{icons}/dock-close.svg");
+    titlebar-normal-icon: url("{icons}/dock-float.svg"); }}
+QDockWidget::close-button, QDockWidget::float-button {{ border: none; background: transparent; icon-size: 11px; }}
 QDockWidget::title {{ padding: 6px 10px; background: {panel}; }}
 QScrollArea, QStatusBar::item {{ border: none; }}
 QSplitter::handle {{ background: {line}; }}
@@ -29,6 +31,16 @@ QAbstractItemView {{ outline: none; }}
 QListWidget::item:selected, QTableView::item:selected {{ background: {tint}; color: {ink}; }}
 QHeaderView::section {{ background: {paper}; color: {muted}; border: none;
     border-bottom: 1px solid {line}; padding: 2px 3px; }}
+QComboBox {{ border: 1px solid {line}; border-radius: 5px; padding: 3px 6px; background: {paper}; combobox-popup: 0; }}
+QComboBox:hover, QComboBox:focus {{ border-color: {accent}; }}
+QComboBox::drop-down {{ border: none; width: 18px; }}
+QComboBox::down-arrow {{ image: url("{icons}/drop.svg"); width: 11px; height: 11px; }}
+QComboBox QAbstractItemView {{ background: {paper}; selection-background-color: {tint}; selection-color: {ink}; }}
+QCheckBox::indicator, QListWidget::indicator {{ width: 12px; height: 12px; border: 1px solid {muted};
+    border-radius: 3px; background: {paper}; }}
+QCheckBox::indicator:checked, QListWidget::indicator:checked {{ image: url("{icons}/ticked.svg");
+    background: #2f74e0; border-color: #2f74e0; }}
+QCheckBox:focus {{ color: {accent}; }}
 QPushButton {{ border: 1px solid {line}; border-radius: 5px; padding: 4px 11px; background: {paper}; }}
 QPushButton:hover, QPushButton:focus, QToolButton:focus {{ border-color: {accent}; }}
 QPushButton:checked, QPushButton:pressed, QToolButton:checked {{ background: {tint}; }}
@@ -86,7 +98,7 @@ def apply_theme(theme: Theme) -> None:
     for each in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor("#7f8896"))
     app.setPalette(palette)
-    app.setStyleSheet(_SHEET.format(tint=tint.name(), **vars(theme)))
+    app.setStyleSheet(_SHEET.format(tint=tint.name(), icons=(RESOURCES / "icons").as_posix(), **vars(theme)))
 
 
 class _Tinted(QIconEngine):

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
+from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 from pyqtgraph.Qt.internals import PrimitiveArray
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPen, QPolygonF, QRadialGradient
@@ -29,7 +31,10 @@ def shape(index: int) -> QPolygonF:
 
 
 def polygon(points: Array) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
+    corners: QPolygonF = create_qpolygonf(len(points))
+    if len(points):
+        ndarray_from_qpolygonf(corners)[:] = points
+    return corners
 
 
 def pen(color: QColor | str, width: float = 1.0, dashed: bool = False) -> QPen:
@@ -45,6 +50,19 @@ def segments(painter: QPainter, starts: Array, ends: Array, stroke: QPen) -> Non
         lines.ndarray()[:, :2], lines.ndarray()[:, 2:] = starts, ends
         painter.setPen(stroke)
         painter.drawLines(*lines.drawargs())
+
+
+def joined(painter: QPainter, starts: Array, ends: Array, stroke: QPen, always: bool) -> None:
+    """Segments as polylines, which have no seams. Unless `always`, a tangle is drawn as separate lines, for speed."""
+    if len(starts) < 3 or (not always and np.abs(ends - starts).sum() > 2500):
+        segments(painter, starts, ends, stroke)
+        return
+    cuts = np.flatnonzero((starts[1:] != ends[:-1]).any(axis=1)) + 1
+    cuts = np.union1d(cuts, [*range(0, len(starts), 60), len(starts)]).tolist()
+    stroke.setCapStyle(Qt.PenCapStyle.RoundCap)
+    painter.setPen(stroke)
+    for first, last in pairwise(cuts):
+        painter.drawPolyline(polygon(np.concatenate([starts[first : first + 1], ends[first:last]])))
 
 
 def markers(painter: QPainter, points: Array, index: int, radius: float, fill: QColor, edge: QPen | None) -> None:

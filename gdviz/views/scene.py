@@ -12,6 +12,7 @@ from gdviz.engine.plan import Status
 from gdviz.engine.trace import Trace
 from gdviz.optimizers.explain import Explanation
 from gdviz.problems.fit import Fit
+from gdviz.problems.models import Linear
 from gdviz.study.basins import Basins
 from gdviz.study.experiment import Experiment, View, ViewName
 from gdviz.study.landscape import Box, Landscape
@@ -131,7 +132,9 @@ class Scene:
         f, chosen = self.landscape.f, self.landscape.plane.parameters
         if chosen is None:
             return [_("principal direction {number}").format(number=number) for number in (1, 2)]
-        return [_("{name} (scaled)").format(name=f.names[i]) if f.scaled else f.names[i] for i in chosen]
+        linear = isinstance(f, Fit) and isinstance(f.model, Linear)
+        names = [_("weight of {name}").format(name=f.names[i]) if linear and i else f.names[i] for i in chosen]
+        return [_("{name} (scaled)").format(name=name) for name in names] if f.scaled else names
 
     def describe(self, runner: Runner, step: int) -> str:
         """One iterate's numbers, as plain text."""

@@ -27,7 +27,7 @@ class Room:
     ticks: tuple[Ticks, ...]
 
 
-def unit_ticks(low: float, high: float, most: float = 5) -> Ticks:
+def unit_ticks(low: float, high: float, most: float = 6) -> Ticks:
     return [((value - low) / (high - low), words) for value, words in linear_ticks(low, high, most)]
 
 

@@ -53,7 +53,7 @@ class SurfaceView(SpaceView):
         if self.changed("inputs", landscape, scene.basins, scene.theme):
             self.restill()
             notes, box = landscape_notes(scene), landscape.box
-            notes += [_("balls are at their true loss")] if landscape.plane.is_slice else []
+            notes += [_("balls at their true loss")] if landscape.plane.is_slice else []
             ticks = unit_ticks(*box[:2]), unit_ticks(*box[2:]), height_ticks(landscape.heights, 5)
             self._room = Room(_("Surface"), tuple(notes), (*scene.axis_names, _("loss")), ticks)
         if self.changed("lines", landscape, scene.runners):

@@ -50,7 +50,8 @@ def height_ticks(heights: Heights, most: float) -> Ticks:
     else:
         powers = range(math.floor(math.log10(heights.soft)), math.ceil(math.log10(heights.high - heights.low)))
         values = [math.ceil(heights.low / 10.0**power + 0.5) * 10.0**power for power in powers]
-        values += [heights.low] if abs(heights.low) > heights.soft else [0.0]
+        values += [round(heights.low / 10.0 ** (powers[0] - 1)) * 10.0 ** (powers[0] - 1)] if powers else []
+        values += [0.0] if 0 < heights.low < 0.1 * heights.soft else []
         ticks = [(value, label(value)) for value in sorted(values) if value <= heights.high]
     kept: Ticks = []
     for value, text in ticks:

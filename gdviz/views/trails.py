@@ -149,7 +149,9 @@ class Trails:
         units = tamed(line.units(np.append(index, [step, min(step + 1, length - 1)])))
         tail = units[-3:].copy()
         tail[2] = tail[1] + (tail[2] - tail[1]) * min(at - step, 1)
-        if len(index) > 1:
+        # Specks of line would show as beads, so a crawl waits in the tail until it has come some way.
+        crawl = layered and len(index) < 200 and np.abs(units[:-2] - units[0]).max() * space.bounds.height() < 4
+        if len(index) > 1 and not crawl:
             index, units = self._filled(line, index, units[:-2], space)
             drawn.last = int(index[-1])
             self._commit(painter, line, index, units, space, theme, layered)
@@ -176,7 +178,7 @@ class Trails:
         points = space.pixels(units.clip(-0.01, 1.01))
         drawn.spots.append(np.column_stack([points, index])[within])
         if len(index) > 16:  # A crawl puts hundreds of iterates on one pixel.
-            cells = np.floor(points / 1.5)
+            cells = np.floor(points / 2)
             moved = np.concatenate([[True], (cells[1:-1] != cells[:-2]).any(axis=1) | ~within[1:-1], [True]])
             index, units, points, within = index[moved], units[moved], points[moved], within[moved]
         starts, ends, behind = self._segments(drawn, units, points, within, space)
@@ -188,8 +190,8 @@ class Trails:
             marks.segments(painter, starts[~behind], ends[~behind], halo)
             if layered:
                 painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
-        marks.segments(painter, starts[behind], ends[behind], marks.pen(faded(color, 0.4), 0.7 * width))
-        marks.segments(painter, starts[~behind], ends[~behind], marks.pen(color, width))
+        marks.joined(painter, starts[behind], ends[behind], marks.pen(faded(color, 0.4), 0.7 * width), not layered)
+        marks.joined(painter, starts[~behind], ends[~behind], marks.pen(color, width), not layered)
         if not self._heads:
             return
         apart = (np.diff(index) == 1) & (np.hypot(*np.diff(points, axis=0).T) >= 6.5 * theme.scale) & within[1:]

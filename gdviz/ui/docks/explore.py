@@ -41,7 +41,6 @@ class ExplorePanel(Panel):
         self.check = button(_("Check my work…"), check_work, _("Find the mistake in your own descent or gradient."))
         rows = row(self.basins, self.grid), row(self.sweeping, self.first, self.second), row(self.tune, None, form)
         boxed(column(*rows, self.tuning, row(self.check, None), None, spacing=8), (10, 2, 10, 6), self)
-        maps.changed.connect(self.catch_up)
 
     def refresh(self) -> None:
         maps, controller = self.context.maps, self.controller

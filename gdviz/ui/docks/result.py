@@ -77,7 +77,7 @@ class ResultPanel(Panel):
         super().__init__(context)
         longest = max((_(word) for word in STATUS_WORDS.values()), key=len)
         headers = [_("Racer"), _("Status"), _("Steps"), _("Evals"), _("Loss"), "‖∇J‖"]
-        self.standings = Grid(headers, [longest, "10000", "10000", "-8.8e-18", "8e-18"])
+        self.standings = Grid(headers, [longest, "10000", "10000", "-8.8e-18", "8e+188"])
         describe(
             self.standings,
             _("Standings"),
@@ -110,7 +110,15 @@ class ResultPanel(Panel):
         rows = []
         for runner in scene.runners:
             step, status, trace = runner.step(scene.at), runner.status(scene.at), runner.trace
-            word = _(STATUS_WORDS[status]) if status is not None else _("recorded") if runner.recorded else _("running") if step else ""
+            word = (
+                _(STATUS_WORDS[status])
+                if status is not None
+                else _("recorded")
+                if runner.recorded
+                else _("running")
+                if step
+                else ""
+            )
             numbers = (
                 str(step),
                 f"{trace.evaluations[step]:.0f}",

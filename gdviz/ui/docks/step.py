@@ -85,9 +85,7 @@ class StepPanel(Panel):
         if key == self._shown:
             return
         self._shown, step = key, inside.explanation
-        self.heading.setText(
-            _("{name}: {last} → {next}").format(name=scene.chosen.label, last=step.t - 1, next=step.t)
-        )
+        self.heading.setText(_("{name}: {last} → {next}").format(name=scene.chosen.label, last=step.t - 1, next=step.t))
         terms = step.terms if scene.stage is None else step.terms[: scene.stage + 1]
         notes = [_("In scaled units.")] if f.scaled else []
         plan = scene.race.plans[scene.chosen.index]

@@ -1,0 +1,47 @@
+"""Shared fixtures. The window tests drive a real window, with real OpenGL, under Xvfb."""
+
+import os
+
+import pytest
+from hypothesis import settings
+from PySide6.QtCore import QCoreApplication, QEvent, QSettings, Qt
+
+from gdviz.core.i18n import set_language
+
+QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+settings.register_profile("quick", derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def english(monkeypatch, tmp_path_factory):
+    """Tests and the commands that they start speak English, and leave the user's settings alone."""
+    monkeypatch.setenv("LANGUAGE", "en")
+    monkeypatch.setenv("XDG_CONFIG_HOME", os.fspath(tmp_path_factory.getbasetemp() / "config"))
+    yield
+    set_language("en")
+
+
+@pytest.fixture
+def user_settings(tmp_path):
+    return QSettings(os.fspath(tmp_path / "config" / "gdviz.ini"), QSettings.Format.IniFormat)
+
+
+@pytest.fixture
+def open_window(qtbot, user_settings):
+    """Opens the window on some options, or on none, and gives a `Driver`. No worker may outlive it."""
+    from gdviz.study.options import Options
+    from gdviz.ui.application import Application
+    from tests.ui.driver import Driver
+
+    drivers = []
+
+    def open_on(**options):
+        document, index = Options(**options).document() if options else (None, 0)
+        drivers.append(driver := Driver(qtbot, Application(user_settings, document, index)))
+        return driver
+
+    yield open_on
+    for driver in drivers:
+        driver.close()
+    QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
