@@ -1,0 +1,36 @@
+"""`gdviz export`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from gdviz.cli.output import progress
+from gdviz.core.i18n import _
+from gdviz.export import export as write
+from gdviz.export.request import FPS, SECONDS, STEP, Request
+from gdviz.study.options import Options
+from gdviz.study.race import prepare
+
+
+def export(
+    options: Options,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help=_("Ends in .png .svg .pdf .gif .mp4 .csv or .py."))
+    ],
+    view: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help=_("Some of: curve, map, surface, loss, fit."))
+    ] = None,
+    size: Annotated[str | None, typer.Option(metavar="1600x900", help=_("The width and height, in pixels."))] = None,
+    theme: Annotated[str | None, typer.Option(metavar="NAME", help=_("print, light or dark."))] = None,
+    step: Annotated[str | None, typer.Option(metavar="N", help=_(STEP.help))] = None,
+    seconds: Annotated[str | None, typer.Option(metavar="X", help=_(SECONDS.help))] = None,
+    fps: Annotated[str | None, typer.Option(metavar="N", help=_(FPS.help))] = None,
+    orbit: Annotated[bool, typer.Option("--orbit", help=_("Circle the 3-D views once during the video."))] = False,
+) -> None:
+    request = Request.of(output, view or None, size, theme, step, seconds, fps, orbit)
+    with progress(_("Exporting")):
+        notes = write(prepare(options.experiment()), request)
+    for note in notes:
+        print(f"gdviz: {note}", file=sys.stderr)
+    print(_("Wrote {path}.").format(path=request.path))

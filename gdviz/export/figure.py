@@ -1,0 +1,143 @@
+"""Some views under a legend, painted as an image, as SVG or as PDF."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import shiboken6
+from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QColor, QFontInfo, QFontMetricsF, QImage, QPageSize, QPainter, QPdfWriter, QPicture
+from PySide6.QtSvg import QSvgGenerator
+
+from gdviz.core.i18n import _
+from gdviz.export.request import Size
+from gdviz.views import marks
+from gdviz.views.catalog import rows_of, view_class
+from gdviz.views.legend import Legend
+from gdviz.views.scene import Scene
+
+_AREAS = {1: 560 * 420, 2: 860 * 400}
+_AREA_OF_MORE = 940 * 620
+"""Views are laid out on a sheet of a fixed area, which is then magnified. So a figure looks the same at any size."""
+
+_VECTOR_ZOOM = 4
+"""Pixels of a 3-D surface for each unit of the sheet, in a vector file."""
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+class Figure:
+    """Its widgets are never on screen. With `last_step`, a corner says which step of so many is shown."""
+
+    def __init__(self, scene: Scene, names: Sequence[str], size: Size, last_step: float | None = None) -> None:
+        self.size, self.scene, self._last_step = QSize(*size), scene, last_step
+        self.ratio = math.sqrt(size[0] * size[1] / _AREAS.get(len(names), _AREA_OF_MORE))
+        self.sheet = QSizeF(self.size) / self.ratio
+        self._views: list[tuple[Any, QRect]] = []
+        width, height = int(self.sheet.width()), int(self.sheet.height())
+        counter = QFontMetricsF(scene.theme.font(12.5)).horizontalAdvance(self._counter(last_step or 0))
+        legend = self._add(Legend(), QRect(0, 0, width - round(counter) - 16, 30))
+        top = min(legend.height(), height // 2)
+        rows = [list(names)] if len(names) == 2 and width > 1.3 * height else rows_of(names)
+        rows = [[name] for name in names] if height > 1.3 * width else rows
+        weights = [2 if row == ["loss"] else 3 for row in rows]
+        unit = (height - top - 4) / sum(weights)
+        for row, weight in zip(rows, weights, strict=True):
+            each = (width - 4) // len(row)
+            for place, name in enumerate(row):
+                self._add(view_class(name, scene.race)(), QRect(place * each, top, each, int(weight * unit)))
+            top += int(weight * unit)
+
+    def _add(self, view: Any, place: QRect) -> Any:
+        view.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        view.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
+        view.setUpdatesEnabled(False)
+        view.resize(place.size())
+        view.show()
+        view.show_scene(self.scene)
+        self._views.append((view, place))
+        return view
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        for view, _place in self._views:
+            if shiboken6.isValid(view):
+                view.forget()
+                view.hide()
+                view.deleteLater()
+
+    def show(self, scene: Scene) -> None:
+        self.scene = scene
+        for view, _place in self._views:
+            view.show_scene(scene)
+
+    def _counter(self, step: float) -> str:
+        if self._last_step is None:
+            return ""
+        return _("step {step:,} of {last:,}").format(step=int(step), last=int(self._last_step))
+
+    def _paint(self, painter: QPainter, live: bool = False) -> None:
+        theme = self.scene.theme
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+        painter.fillRect(QRectF(0, 0, self.sheet.width() + 1, self.sheet.height() + 1), QColor(theme.paper))
+        for view, place in self._views:
+            painter.save()
+            painter.translate(place.topLeft())
+            painter.setClipRect(view.rect())
+            view.draw(painter, live)
+            painter.restore()
+        painter.setFont(theme.font(12.5))
+        marks.text(painter, (self.sheet.width() - 10, 5.5), self._counter(self.scene.at), theme.ink, (1, 0))
+
+    def image(self, live: bool = False) -> QImage:
+        """`live` keeps what stands still for the next frame."""
+        image = QImage(self.size, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(self.ratio)
+        with QPainter(image) as painter:
+            self._paint(painter, live)
+        image.setDevicePixelRatio(1)
+        return image
+
+    def _paint_shapes(self, device: QSvgGenerator | QPdfWriter) -> None:
+        with QPainter(device) as painter:
+            painter.setViewport(0, 0, 1, 1)
+            painter.setWindow(0, 0, _VECTOR_ZOOM, _VECTOR_ZOOM)
+            painter.scale(_VECTOR_ZOOM, _VECTOR_ZOOM)
+            self._paint(painter)
+
+    def svg(self) -> bytes:
+        buffer, device = _buffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
+        device.setOutputDevice(buffer)
+        device.setResolution(_dots_per_inch())
+        device.setSize(self.size)
+        device.setViewBox(QRectF(0, 0, self.sheet.width(), self.sheet.height()))
+        self._paint_shapes(device)
+        font = self.scene.theme.font()
+        family = f'font-family="{QFontInfo(font).family()}, sans-serif"'
+        text = _NOT_XML.sub("\ufffd", buffer.data().toStdString())
+        return text.replace(f'font-family="{font.family()}"', family).encode()
+
+    def pdf(self) -> bytes:
+        buffer = _buffer()
+        device = QPdfWriter(buffer)
+        device.setCreator("gdviz")
+        device.setResolution(_dots_per_inch())
+        points = self.sheet * 72 / _dots_per_inch()
+        device.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
+        device.setPageMargins(QMarginsF())
+        self._paint_shapes(device)
+        return bytes(buffer.data().data())
+
+
+def _buffer() -> QBuffer:
+    buffer = QBuffer()
+    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
+    return buffer
+
+
+def _dots_per_inch() -> int:
+    """pyqtgraph records its axes as pictures, which Qt rescales on a device of any other resolution."""
+    return QPicture().logicalDpiX()

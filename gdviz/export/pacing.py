@@ -1,0 +1,32 @@
+"""Which step each frame of a video shows. Most runs do their moving early, and then crawl for thousands of steps."""
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.views.base import to_units
+from gdviz.views.scene import Scene
+
+_BY_MOVEMENT, _BY_RATIO, _BY_STEP = 0.6, 0.3, 0.1
+"""The shares of the frames that go by distance on the map, by the logarithm of the step, and evenly."""
+
+
+def frame_steps(scene: Scene, last: float, count: int, fps: int) -> Array:
+    """`count` steps from 0 to `last`. The end is held for a moment, so that it can be read before a loop restarts."""
+    assert scene.landscape is not None
+    if last <= 1:
+        knots = clock = np.array([0.0, last])
+    else:
+        # Late knots are far apart, so that trembling about a minimum hardly counts as movement.
+        knots = np.unique(np.concatenate([[0, last], np.geomspace(1, last, 300).astype(int)]))
+        moved = np.zeros(len(knots))
+        for runner in scene.visible:
+            path = runner.trace.path[np.minimum(knots, runner.trace.steps).astype(int)]
+            with np.errstate(all="ignore"):
+                units = np.nan_to_num(to_units(scene.landscape.plane.project(path), scene.box))
+            seen = (np.abs(units - 0.5) <= 0.6).all(axis=1)
+            strides = np.linalg.norm(np.diff(units.clip(0, 1), axis=0), axis=1) * (seen[1:] | seen[:-1])
+            moved[1:] += np.cumsum(strides) / max(strides.sum(), 0.1)
+        clock = _BY_RATIO * np.log1p(knots / 5) / np.log1p(last / 5) + _BY_STEP * knots / last
+        clock += _BY_MOVEMENT * moved / max(moved[-1], 1.0)
+    moving = count - min(fps, count // 10)
+    return np.asarray(np.interp(np.arange(count) / (moving - 1) * clock[-1], clock, knots))

@@ -1,0 +1,123 @@
+"""What is to be exported. All of it is checked before any work begins."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args
+
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import N_, _
+from gdviz.core.settings import Setting
+from gdviz.study.experiment import ViewName
+
+FIGURES, VIDEOS, NUMBERS = ("png", "svg", "pdf"), ("gif", "mp4"), ("csv", "py")
+THEME_NAMES = ("print", "light", "dark")
+
+STEP = Setting("step", 0, N_("Show the runs as far as this step. By default they are shown to the end."), 0)
+SECONDS = Setting("seconds", 8, N_("The length of the video, in seconds."), 0.1, 600, slider=(1, 30))
+FPS = Setting("fps", 30, N_("Frames a second. By default 30, or 20 for a GIF."), 1, 120, whole=True)
+
+LEAST_SIDE, MOST_SIDE, MOST_VIDEO_SIDE, MOST_ASPECT, MOST_GIF_FPS = 100, 12_000, 4096, 5, 50
+
+Size = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Request:
+    """With no `views`, they are the experiment's. With no `size`, one suits the views. With no `step`, the last."""
+
+    path: Path
+    views: tuple[str, ...] = ()
+    size: Size | None = None
+    theme: str = "print"
+    step: float | None = None
+    seconds: float = SECONDS.default
+    fps: int = 30
+    orbit: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        file: str | PathLike[str],
+        views: str | Sequence[str] | None = None,
+        size: str | Sequence[int] | None = None,
+        theme: str | None = None,
+        step: float | str | None = None,
+        seconds: float | str | None = None,
+        fps: int | str | None = None,
+        orbit: bool = False,
+    ) -> "Request":
+        """From options as they are typed."""
+        path = Path(file).expanduser()
+        kind = _kind(path)
+        unused: dict[str, Any] = {} if kind in VIDEOS else {"seconds": seconds, "fps": fps, "orbit": orbit or None}
+        unused |= {"view": views, "size": size, "theme": theme, "step": step} if kind in NUMBERS else {}
+        for name, value in unused.items():
+            if value is not None:
+                raise InputError(_("--{option} does not apply to a .{kind} file.").format(option=name, kind=kind), name)
+        if theme is not None and theme not in THEME_NAMES:
+            raise unknown(_("theme"), theme, THEME_NAMES, "theme")
+        rate = int(FPS.check((20 if kind == "gif" else 30) if fps is None else fps))
+        if kind == "gif" and rate > MOST_GIF_FPS:
+            raise InputError(_("A GIF plays at most {limit} frames a second.").format(limit=MOST_GIF_FPS), "fps")
+        return cls(
+            path,
+            _views(views or ()),
+            None if size is None else checked_size(size, kind),
+            theme or "print",
+            None if step is None else STEP.check(step),
+            SECONDS.check(SECONDS.default if seconds is None else seconds),
+            rate,
+            orbit,
+        )
+
+    @property
+    def kind(self) -> str:
+        return self.path.suffix.lower()[1:]
+
+    @property
+    def drawn(self) -> bool:
+        return self.kind not in NUMBERS
+
+    @property
+    def frames(self) -> int:
+        return max(2, round(self.seconds * self.fps))
+
+
+def usual_size(kind: str, views: int) -> Size:
+    if kind in VIDEOS:
+        return (960, 540) if kind == "gif" else (1280, 720)
+    return {1: (1200, 900), 2: (1600, 720)}.get(views, (1600, 1080))
+
+
+def checked_size(given: str | Sequence[int], kind: str) -> Size:
+    text = given if isinstance(given, str) else "x".join(map(str, given))
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,，]\s*(\d{1,9})\s*", text)):
+        raise InputError(_("Write the size in pixels, as 1600x900, not “{size}”.").format(size=text[:40]), "size")
+    size, most = (int(match[1]), int(match[2])), MOST_VIDEO_SIDE if kind in VIDEOS else MOST_SIDE
+    if min(size) < LEAST_SIDE or max(size) > min(most, MOST_ASPECT * min(size)):
+        message = _("Each side of the size must be {least} to {most} pixels, and at most {aspect} times the other.")
+        raise InputError(message.format(least=LEAST_SIDE, most=most, aspect=MOST_ASPECT), "size")
+    if kind == "mp4" and (size[0] % 2 or size[1] % 2):
+        raise InputError(_("An MP4 file's size needs an even width and height."), "size")
+    return size
+
+
+def _kind(path: Path) -> str:
+    kind, kinds = path.suffix.lower()[1:], (*FIGURES, *VIDEOS, *NUMBERS)
+    if kind not in kinds:
+        message = _("“{name}” cannot be exported. The name must end in one of: {suffixes}.")
+        raise InputError(message.format(name=path.name, suffixes=" ".join(f".{each}" for each in kinds)), "output")
+    if not path.parent.is_dir():
+        raise InputError(_("There is no folder “{path}”.").format(path=path.parent), "output")
+    return kind
+
+
+def _views(given: str | Sequence[str]) -> tuple[str, ...]:
+    names = re.findall(r"[^,，\s]+", (given if isinstance(given, str) else ",".join(given)).lower())
+    for name in names:
+        if name not in get_args(ViewName):
+            raise unknown(_("view"), name, get_args(ViewName), "view")
+    return tuple(dict.fromkeys(names))

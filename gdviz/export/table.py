@@ -1,0 +1,42 @@
+"""Every iterate of every racer as CSV, with every digit."""
+
+import codecs
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow.csv import WriteOptions, write_csv as write_rows
+
+from gdviz.core.files import replacing
+from gdviz.core.i18n import localized
+from gdviz.core.text import inert
+from gdviz.core.work import tick
+from gdviz.export.runs import Finished
+from gdviz.tables.table import unique_names
+
+COLUMNS = ("racer", "step", "loss", "gradient_norm", "lr", "evaluations")
+_CELLS = 200_000
+
+
+def write_csv(finished: Finished, path: Path) -> None:
+    """Parameters are in the user's units. The byte-order mark tells Excel that the text is UTF-8."""
+    f, experiment = finished.race.f, finished.race.experiment
+    labels = [*experiment.labels(), *(localized(each.name) for each in experiment.paths)]
+    names, header = unique_names([*COLUMNS, *map(inert, f.names)]), io.StringIO()
+    csv.writer(header).writerow(names)
+    block, total, done = max(1, _CELLS // len(names)), sum(map(len, finished.traces)), 0
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(codecs.BOM_UTF8 + header.getvalue().removesuffix("\r\n").encode() + b"\n")
+        for label, trace in zip(labels, finished.traces, strict=True):
+            for first in range(0, len(trace), block):
+                rows = np.arange(first, min(first + block, len(trace)))
+                with np.errstate(all="ignore"):
+                    theta = f.to_user(trace.path[rows].T)
+                numbers = [trace.losses[rows], trace.slopes[rows], trace.rates[rows], trace.evaluations[rows], *theta]
+                columns = [pa.array(each, mask=np.isnan(each)) for each in (rows, *numbers)]
+                table = pa.table([pa.repeat(inert(label), len(rows)), *columns], names)
+                write_rows(table, file, WriteOptions(include_header=False))
+                done += len(rows)
+                tick(done / total)
