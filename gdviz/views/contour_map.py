@@ -12,7 +12,7 @@ from gdviz.views import marks
 from gdviz.views.base import landscape_notes, to_units
 from gdviz.views.outcome_colors import basin_color, basin_colors
 from gdviz.views.outline import inside
-from gdviz.views.plot import Drag, Frame, PlotView
+from gdviz.views.plot import Curve, Drag, Frame, PlotView
 from gdviz.views.scene import Intents, Scene
 from gdviz.views.terms import paint_ellipse, paint_terms
 from gdviz.views.theme import Theme, faded
@@ -54,7 +54,7 @@ class MapView(PlotView):
         super().__init__(intents)
         self._ground, self._basins = self.add(SmoothImage()), self.add(SmoothImage())
         self._basins.smooth = False
-        self._contours = self.add(pg.PlotCurveItem(antialias=True))
+        self._contours = self.add(Curve(antialias=True))
 
     def arrange(self, scene: Scene) -> Frame | None:
         landscape, theme, basins = scene.landscape, scene.theme, scene.basins

@@ -14,7 +14,7 @@ from gdviz.views import marks
 from gdviz.views.base import from_units, landscape_notes, to_units
 from gdviz.views.outcome_colors import basin_colors
 from gdviz.views.outline import clip, inside
-from gdviz.views.plot import Drag, Frame, PlotView
+from gdviz.views.plot import Curve, Drag, Frame, PlotView
 from gdviz.views.scene import Intents, Scene
 from gdviz.views.terms import paint_terms
 from gdviz.views.theme import faded
@@ -29,7 +29,7 @@ class CurveView(PlotView):
     def __init__(self, intents: Intents | None = None) -> None:
         super().__init__(intents, Trails(radius=7))
         self._basins = self.add(pg.ImageItem())
-        self._curve = self.add(pg.PlotCurveItem(antialias=True, connect="finite"))
+        self._curve = self.add(Curve(antialias=True, connect="finite"))
 
     def arrange(self, scene: Scene) -> Frame | None:
         landscape, theme = scene.landscape, scene.theme

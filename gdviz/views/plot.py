@@ -61,6 +61,22 @@ class _Layer(pg.GraphicsObject):  # type: ignore[misc]
             self._paint(painter)
 
 
+class Curve(pg.PlotCurveItem):  # type: ignore[misc]
+    """In a figure it is drawn in pixels with a plain pen, since a cosmetic one would not grow with the figure."""
+
+    def paint(self, painter: QPainter, *args: Any) -> None:
+        if self.cacheMode() != QGraphicsItem.CacheMode.NoCache:
+            super().paint(painter, *args)
+            return
+        to_pixels, stroke = self.sceneTransform(), pg.mkPen(self.opts["pen"])
+        stroke.setCosmetic(False)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setWorldTransform(pg.functions.invertQTransform(to_pixels), True)
+        if self.opts["brush"] is not None:
+            painter.fillPath(to_pixels.map(self._getFillPath()), self.opts["brush"])
+        painter.strokePath(to_pixels.map(self.getPath()), stroke)
+
+
 class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
     """Subclasses fill in `arrange`, the two `paint_` methods, and what the mouse does."""
 
@@ -175,7 +191,7 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
             axis.setStyle(tickFont=theme.font(11.5), tickLength=0, hideOverlappingLabels=False, tickAlpha=255)
             axis.setStyle(tickTextOffset=4, textFillLimits=[(0, 9)])
             axis.setPen(pg.mkPen(None))
-            axis.setTickPen(pg.mkPen(faded(theme.line, 0.7)))
+            axis.setTickPen(pg.mkPen(faded(theme.line, 0.7), cosmetic=False))
             axis.setTextPen(theme.muted)
             axis.setGrid(255 if frame.grid else False)
             axis.setTicks([marked])
@@ -183,6 +199,8 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
             axis.setGeometry(place)
         for layer in (self._still, self._moving):
             layer.cover(QRectF(self.rect()))
+        self._cache(False)  # Qt would keep parts of the old pictures.
+        self._cache(True)
 
     def _paint_still(self, painter: QPainter) -> None:
         if self._scene is None or self.frame is None:

@@ -14,7 +14,7 @@ from gdviz.core.numbers import show
 from gdviz.engine.plan import Status
 from gdviz.views.base import to_units
 from gdviz.views.outline import Outline
-from gdviz.views.plot import Frame, PlotView
+from gdviz.views.plot import Curve, Frame, PlotView
 from gdviz.views.scene import Intents, Runner, Scene
 from gdviz.views.ticks import linear_ticks, log_ticks, round_up
 from gdviz.views.trails import Index, Line, Trails
@@ -47,7 +47,7 @@ class ProgressView(PlotView):
 
     def __init__(self, intents: Intents | None = None) -> None:
         super().__init__(intents, Trails(halo=False, radius=5))
-        self._limit = self.add(pg.PlotCurveItem(antialias=True))
+        self._limit = self.add(Curve(antialias=True))
         self._series: list[_Series] = []
         self._frame: Frame | None = None
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPaintEngine, QPainter
 
 from gdviz.core import Array
 from gdviz.core.i18n import _
@@ -79,6 +79,9 @@ class SurfaceView(SpaceView):
         zoom = painter.device().devicePixelRatioF() * abs(painter.worldTransform().m11())
         if sharp:
             zoom *= float(np.clip(np.sqrt(1.5e6 / (self.width() * self.height())) / zoom, 1, 2))
+        if painter.paintEngine().type() != QPaintEngine.Type.Raster:
+            zoom = 4  # A vector file has no pixels of its own.
+        zoom = min(zoom, 8192 / max(self.width(), self.height()))
         size = round(self.width() * zoom), round(self.height() * zoom)
         picture = self._gl.picture(lens.matrix(self.width(), self.height()), *size, 241 if sharp else 81)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, sharp)
