@@ -1,0 +1,130 @@
+import re
+from decimal import Decimal
+from functools import cache
+
+import numpy as np
+import pytest
+
+from gdviz.problems.catalogue import function_named
+from gdviz.study import storage
+from gdviz.study.race import prepare
+from gdviz.study.results import run_race
+from tests.lessons.claims import CLAIMS
+
+LESSONS = storage.lessons()
+SCENES = [(name, index) for name, lesson in LESSONS.items() for index in range(len(lesson.scenes))]
+every_scene = pytest.mark.parametrize(("name", "index"), SCENES)
+
+
+@cache
+def runs(name, index):
+    return run_race(prepare(LESSONS[name].scenes[index])).runs
+
+
+def numbers(text):
+    return [Decimal(each.replace("−", "-")) for each in re.findall(r"(?<!L)[−-]?\d+(?:\.\d+)?(?:e[−-]?\d+)?", text)]
+
+
+def rounds_to(value, written):
+    return abs(value - float(written)) <= 0.5001 * 10.0 ** written.as_tuple().exponent
+
+
+def set_up_numbers(scene):
+    problem = scene.problem
+    found = [scene.max_steps, scene.tol, scene.batch_size, problem.l2, *(scene.start or ()), *(problem.truth or ())]
+    found += numbers(function_named(problem.function).formula if problem.function else problem.formula + problem.model)
+    found += [len(problem.data.columns[0].values)] if problem.data else []
+    found += [value for racer in scene.racers for value in (racer.lr, *racer.settings.values())]
+    return {float(value) for value in found if value is not None}
+
+
+def test_the_lessons_come_in_teaching_order_and_every_scene_has_its_claim():
+    assert [(name, len(lesson.scenes)) for name, lesson in LESSONS.items()] == [
+        (name, len(claims)) for name, claims in CLAIMS.items()
+    ]
+    assert [lesson.about.order for lesson in LESSONS.values()] == list(range(1, len(LESSONS) + 1))
+
+
+@every_scene
+def test_every_number_in_an_answer_comes_from_the_run(name, index):
+    claim, written = CLAIMS[name][index], numbers(LESSONS[name].scenes[index].answer["en"])
+    assert [run.status for run in runs(name, index)] == claim.statuses.split()
+    for value, number in zip(claim.answer(*runs(name, index)), written, strict=True):
+        assert rounds_to(value, number), f"the answer says {number}, and the run gives {value}"
+
+
+@every_scene
+def test_every_other_number_is_part_of_the_set_up(name, index):
+    scenes = LESSONS[name].scenes
+    scene = scenes[index]
+    known = [*set_up_numbers(scene), *CLAIMS[name][index].given(*runs(name, index))]
+    known += [scenes[0].tol]
+    for number in numbers(" ".join(text["en"] for text in (scene.title, scene.notes, scene.question))):
+        assert pytest.approx(float(number)) in known
+    for racer, run in zip(scene.racers, runs(name, index), strict=True):
+        if match := re.fullmatch("([ηβ]) = (.*)", run.name):
+            assert float(match[2]) == (racer.lr if match[1] == "η" else racer.settings["beta"])
+
+
+@every_scene
+def test_the_chinese_has_the_same_numbers(name, index):
+    about, scene = LESSONS[name].about, LESSONS[name].scenes[index]
+    for text in (about.title, about.summary, scene.title, scene.notes, scene.question, scene.answer):
+        assert re.search("[一-鿿]", text["zh"])
+        assert sorted(numbers(text["zh"])) == sorted(numbers(text["en"]))
+
+
+@every_scene
+def test_a_scene_is_short_to_read_and_to_play(name, index):
+    scene = LESSONS[name].scenes[index]
+    for text, most in ((scene.notes, 220), (scene.question, 85), (scene.answer, 260)):
+        assert len(text["en"]) <= most
+        assert len(text["zh"]) <= most / 2
+    assert all(racer.lr is not None for racer in scene.racers)
+    assert 4 <= max(run.steps for run in runs(name, index)) / scene.view.speed <= 17
+
+
+def classic_descent(loss, gradient, theta, lr, most=10_000):
+    path = [np.array(theta, float)]
+    while len(path) <= most and (len(path) == 1 or abs(loss(path[-1]) - loss(path[-2])) >= 1e-8):
+        path.append(path[-1] - lr * gradient(path[-1]))
+    return np.array(path)
+
+
+def test_the_parabola_matches_a_plain_loop():
+    path = classic_descent(lambda x: x[0] ** 2 - x[0] + 4, lambda x: 2 * x - 1, [-10], 0.1)
+    assert len(path) - 1 == 51
+    np.testing.assert_allclose(runs("parabola", 0)[0].path, path, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("racer", "lr", "steps"), [(0, 0.01, 423), (1, 0.001, 3681), (2, 0.8, 21), (3, 1.5, 500)])
+def test_the_four_rates_match_a_plain_loop(racer, lr, steps):
+    most = 500 if lr > 1 else 10_000
+    path = classic_descent(lambda t: (t[0] - 2.5) ** 2 - 1, lambda t: 2 * (t - 2.5), [0], lr, most)
+    assert len(path) - 1 == steps
+    np.testing.assert_allclose(runs("learning-rates", 0)[racer].path, path, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("name", "steps"), [("plane-fit", 133), ("plane-fit-independent", 321)])
+def test_the_plane_fits_match_a_plain_loop(name, steps):
+    x, y, z = (column.values for column in LESSONS[name].scenes[0].problem.data.columns)
+    np.testing.assert_array_equal([x, np.sort(y)], [np.linspace(-1, 1, 100)] * 2)
+    assert np.array_equal(x, y) == (name == "plane-fit")
+    np.testing.assert_allclose(z, 2 * x + 3 * y + 4 + np.random.RandomState(999).uniform(-0.2, 0.2, 100))
+    design = np.column_stack([np.ones(100), x, y])
+    path = classic_descent(
+        lambda t: np.mean((z - design @ t) ** 2), lambda t: 2 / 100 * design.T @ (design @ t - z), [0, 0, 0], 0.05
+    )
+    assert len(path) - 1 == steps
+    np.testing.assert_allclose(runs(name, 0)[0].path, path, rtol=1e-10)
+
+
+def test_the_turned_valley_is_the_same_problem():
+    upright, turned = runs("adaptive-rates", 0)[1], runs("adaptive-rates", 2)[0]
+    assert turned.losses[0] == pytest.approx(upright.losses[0], rel=0.01)
+    assert np.linalg.norm(turned.path[0]) == pytest.approx(np.linalg.norm(upright.path[0]), rel=0.01)
+
+
+def test_equal_units_stay_equal():
+    hidden_weights = runs("xor", 2)[0].theta[:8].reshape(4, 2)
+    np.testing.assert_allclose(hidden_weights, hidden_weights[[0, 0, 0, 0]])
