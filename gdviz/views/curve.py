@@ -68,7 +68,7 @@ class CurveView(PlotView):
         self.paint_trails(painter, space)
         if self.area.contains(*self._start()):
             marks.start_handle(painter, self._start(), theme, scene.handles)
-        if not scene.chosen.hidden:
+        if not scene.chosen.hidden and (scene.handles or scene.chosen.status(scene.at) is None):
             self._paint_tangent(painter)
         self.trails.paint_heads(painter, space, scene.at, theme, scene.chosen)
 

@@ -56,6 +56,7 @@ class _Layer(pg.GraphicsObject):  # type: ignore[misc]
         return self._bounds
 
     def paint(self, painter: QPainter, *_args: Any) -> None:
+        painter.setClipRect(self._bounds, Qt.ClipOperation.IntersectClip)  # Qt's SVG writer keeps the last item's clip.
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         with np.errstate(all="ignore"):
             self._paint(painter)

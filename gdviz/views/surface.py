@@ -73,7 +73,7 @@ class SurfaceView(SpaceView):
             self.destroyed.connect(self._gl.deleteLater)
         if self.changed("ground", landscape, scene.basins, scene.theme):
             self._gl.set_ground(landscape.level, self._colors(), 1.3 if scene.theme.dark else 0.8)
-        sharp, self._sharp = self._sharp or not self.live, False
+        sharp, self._sharp = self._sharp or not (self.live and self.updatesEnabled()), False  # Exports never rest.
         if not sharp:
             self.rest.start()
         zoom = painter.device().devicePixelRatioF() * abs(painter.worldTransform().m11())

@@ -150,7 +150,8 @@ class Trails:
         tail = units[-3:].copy()
         tail[2] = tail[1] + (tail[2] - tail[1]) * min(at - step, 1)
         # Specks of line would show as beads, so a crawl waits in the tail until it has come some way.
-        crawl = layered and len(index) < 200 and np.abs(units[:-2] - units[0]).max() * space.bounds.height() < 4
+        side = max(space.bounds.width(), space.bounds.height())
+        crawl = layered and len(index) < 200 and np.abs(units[:-2] - units[0]).max() * side < 4
         if len(index) > 1 and not crawl:
             index, units = self._filled(line, index, units[:-2], space)
             drawn.last = int(index[-1])
