@@ -1,7 +1,11 @@
 """The table of commands. Only the one that is asked for is imported."""
 
 import sys
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
 
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import LANGUAGES, N_, _
@@ -36,6 +40,29 @@ def dispatch(words: list[str], language: str | None) -> int:
         return 130
 
 
+def _with_plugins(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--plugin`. Its files are loaded before anything names an optimizer."""
+    import inspect
+    from dataclasses import replace
+
+    import typer
+
+    from gdviz.study.plugins import load_plugin
+
+    @wraps(command)
+    def loading(*options: Any, plugin: list[str] | None, **given: Any) -> None:
+        for name in plugin or ():
+            load_plugin(Path(name))
+        command(*(replace(each, plugins=plugin) for each in options), **given)
+
+    about = _("Run this Python file of yours, and add the optimizers that it defines.")
+    hint: Any = Annotated[list[str] | None, typer.Option(metavar="FILE.py", help=about)]
+    option = inspect.Parameter("plugin", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+    loading.__signature__ = inspect.Signature([*inspect.signature(command).parameters.values(), option])  # type: ignore[attr-defined]
+    loading.__annotations__ = command.__annotations__ | {"plugin": hint}
+    return loading
+
+
 def _typer(words: list[str], language: str | None) -> int:
     import typer
 
@@ -47,6 +74,7 @@ def _typer(words: list[str], language: str | None) -> int:
     for name, (module, function, help) in COMMANDS.items():
         if name == words[0]:
             command = getattr(import_module(f"gdviz.cli.{module}"), function)
+            command = _with_plugins(command)
             app.command(name, help=_(help))(command if name == "list" else with_setup(command))
         else:
             app.command(name, help=_(help))(lambda: None)

@@ -14,7 +14,7 @@ def export(race: Race, request: Request) -> list[str]:
     from gdviz.export.staging import Take, chosen_views
 
     names, notes = chosen_views(race, request)
-    take = Take.of(Finished.of(race), request.theme)
+    take = Take.of(Finished.of(race), request.theme).mapped(names)
     write_pictures(pictures(take, names, request), request)
     return notes
 

@@ -9,6 +9,7 @@ import shiboken6
 from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontInfo, QFontMetricsF, QImage, QPageSize, QPainter, QPdfWriter, QPicture
 from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QWidget
 
 from gdviz.core.i18n import _
 from gdviz.export.request import Size
@@ -21,9 +22,6 @@ _AREAS = {1: 560 * 420, 2: 860 * 400}
 _AREA_OF_MORE = 940 * 620
 """Views are laid out on a sheet of a fixed area, which is then magnified. So a figure looks the same at any size."""
 
-_VECTOR_ZOOM = 4
-"""Pixels of a 3-D surface for each unit of the sheet, in a vector file."""
-
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -34,6 +32,10 @@ class Figure:
         self.size, self.scene, self._last_step = QSize(*size), scene, last_step
         self.ratio = math.sqrt(size[0] * size[1] / _AREAS.get(len(names), _AREA_OF_MORE))
         self.sheet = QSizeF(self.size) / self.ratio
+        self._holder = QWidget(updatesEnabled=False)
+        self._holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
+        self._holder.show()
         self._views: list[tuple[Any, QRect]] = []
         width, height = int(self.sheet.width()), int(self.sheet.height())
         counter = QFontMetricsF(scene.theme.font(12.5)).horizontalAdvance(self._counter(last_step or 0))
@@ -50,9 +52,7 @@ class Figure:
             top += int(weight * unit)
 
     def _add(self, view: Any, place: QRect) -> Any:
-        view.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        view.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
-        view.setUpdatesEnabled(False)
+        view.setParent(self._holder)
         view.resize(place.size())
         view.show()
         view.show_scene(self.scene)
@@ -63,11 +63,10 @@ class Figure:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        for view, _place in self._views:
-            if shiboken6.isValid(view):
+        if shiboken6.isValid(self._holder):
+            for view, _place in self._views:
                 view.forget()
-                view.hide()
-                view.deleteLater()
+            shiboken6.delete(self._holder)
 
     def show(self, scene: Scene) -> None:
         self.scene = scene
@@ -89,6 +88,7 @@ class Figure:
             painter.setClipRect(view.rect())
             view.draw(painter, live)
             painter.restore()
+        painter.setClipRect(QRectF(0, 0, self.sheet.width(), self.sheet.height()))
         painter.setFont(theme.font(12.5))
         marks.text(painter, (self.sheet.width() - 10, 5.5), self._counter(self.scene.at), theme.ink, (1, 0))
 
@@ -103,15 +103,13 @@ class Figure:
 
     def _paint_shapes(self, device: QSvgGenerator | QPdfWriter) -> None:
         with QPainter(device) as painter:
-            painter.setViewport(0, 0, 1, 1)
-            painter.setWindow(0, 0, _VECTOR_ZOOM, _VECTOR_ZOOM)
-            painter.scale(_VECTOR_ZOOM, _VECTOR_ZOOM)
             self._paint(painter)
 
     def svg(self) -> bytes:
         buffer, device = _buffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
         device.setOutputDevice(buffer)
         device.setResolution(_dots_per_inch())
+        device.setTitle("gdviz")
         device.setSize(self.size)
         device.setViewBox(QRectF(0, 0, self.sheet.width(), self.sheet.height()))
         self._paint_shapes(device)

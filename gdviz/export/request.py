@@ -13,6 +13,7 @@ from gdviz.core.settings import Setting
 from gdviz.study.experiment import ViewName
 
 FIGURES, VIDEOS, NUMBERS = ("png", "svg", "pdf"), ("gif", "mp4"), ("csv", "py")
+VIEW_NAMES = (*get_args(ViewName), "sweep")
 THEME_NAMES = ("print", "light", "dark")
 
 STEP = Setting("step", 0, N_("Show the runs as far as this step. By default they are shown to the end."), 0)
@@ -118,6 +119,6 @@ def _kind(path: Path) -> str:
 def _views(given: str | Sequence[str]) -> tuple[str, ...]:
     names = re.findall(r"[^,，\s]+", (given if isinstance(given, str) else ",".join(given)).lower())
     for name in names:
-        if name not in get_args(ViewName):
-            raise unknown(_("view"), name, get_args(ViewName), "view")
+        if name not in VIEW_NAMES:
+            raise unknown(_("view"), name, VIEW_NAMES, "view")
     return tuple(dict.fromkeys(names))

@@ -1,6 +1,7 @@
 """From a finished race to the scenes that are drawn."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +11,12 @@ from gdviz.core.i18n import _
 from gdviz.engine.single import Run
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
+from gdviz.study.basins import basins
 from gdviz.study.diagnosis import sharpness
 from gdviz.study.landscape import home, landscapes
 from gdviz.study.race import Race
 from gdviz.study.survey import survey
+from gdviz.study.sweep import axis_values, default_span, sweep
 from gdviz.views.catalog import view_class, wanted_views
 from gdviz.views.display import qt_application
 from gdviz.views.opengl import has_opengl
@@ -41,6 +44,20 @@ class Take:
         scene = Scene(race, known, landscape, runners, view.but(terms=False), THEMES[theme], 0, sharpness=bends)
         return cls(scene, finished.runs[chosen])
 
+    def mapped(self, names: Sequence[str]) -> "Take":
+        """With the maps of outcomes that the experiment asks for, these views show, and the scene still lacks."""
+        scene, race, index = self.scene, self.scene.race, self.scene.chosen.index
+        assert scene.landscape is not None
+        if scene.view.basins and not scene.basins and {"curve", "map", "surface"} & set(names):
+            size = 1024 if len(race.start) == 1 else 256
+            scene = replace(scene, basins=basins(race, index, scene.landscape.plane, scene.landscape.box, size))
+        if "sweep" in names and not scene.sweep:
+            varied = scene.view.sweep or ("lr",)
+            count = 240 if len(varied) == 1 else 110
+            axes = {name: axis_values(name, *default_span(race, index, name), count) for name in varied}
+            scene = replace(scene, sweep=sweep(race, index, axes))
+        return replace(self, scene=scene)
+
     def last(self, step: float | None) -> float:
         return self.scene.steps if step is None else min(step, self.scene.steps)
 
@@ -58,12 +75,12 @@ class Take:
 
 def chosen_views(race: Race, request: Request) -> tuple[list[str], list[str]]:
     """The views to draw, and a note on any that is left out. It starts Qt."""
-    available = available_views(race)
+    available, view = (*available_views(race), "sweep"), race.experiment.view
     for name in request.views:
         if name not in available:
             message = _("This problem has no view “{name}”. Choose from: {names}.")
             raise InputError(message.format(name=name, names=", ".join(available)), "view")
-    names, notes = list(request.views) or wanted_views(race, race.experiment.view), []
+    names, notes = list(request.views) or [*wanted_views(race, view), *["sweep"] * bool(view.sweep)], []
     qt_application(needs_display=False)
     if "surface" in names and not has_opengl():
         need = _("The 3-D surface needs a display with OpenGL 2.1. On a server, put xvfb-run before the command.")

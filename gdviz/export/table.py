@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from pyarrow.csv import WriteOptions, write_csv as write_rows
+from pyarrow.csv import WriteOptions
+from pyarrow.csv import write_csv as write_rows
 
 from gdviz.core.files import replacing
 from gdviz.core.i18n import localized

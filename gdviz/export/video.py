@@ -9,15 +9,18 @@ from typing import Any
 import av
 import av.filter
 import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from gdviz.core import Array
 
 
 def write_mp4(path: Path, frames: Iterator[Array], fps: int) -> None:
     """H.264 in yuv420p, which slides and browsers play."""
-    scaler = av.video.reformatter.VideoReformatter()
+    scaler = VideoReformatter()
     converted = (
-        scaler.reformat(_frame(pixels), format="yuv420p", dst_colorspace="ITU709", dst_color_range="MPEG")
+        scaler.reformat(
+            _frame(pixels), format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+        )
         for pixels in frames
     )
     colors = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
@@ -25,13 +28,13 @@ def write_mp4(path: Path, frames: Iterator[Array], fps: int) -> None:
 
 
 def write_gif(path: Path, frames: Iterator[Array], fps: int, samples: Sequence[Array]) -> None:
-    """One palette, made from `samples`, and an ordered dither: what stands still keeps its very pixels."""
+    """One palette, made from `samples`, and no dither: what stands still keeps its very pixels."""
     sheet = _frame(np.concatenate(samples))
     choosing, (source,) = _graph("palettegen", "", sheet)
     source.push(sheet)
     source.push(None)
     palette = choosing.pull()
-    using, (source, colors) = _graph("paletteuse", "dither=bayer:bayer_scale=5", _frame(samples[0]), palette)
+    using, (source, colors) = _graph("paletteuse", "dither=none", _frame(samples[0]), palette)
     palette.pts = 0
     colors.push(palette)
     colors.push(None)

@@ -1,15 +1,17 @@
 """The options that the command line and the Python API share, and the experiment that they describe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
-from gdviz.core.settings import Setting, checked, numbers, split_spec
-from gdviz.optimizers import Optimizer, register
+from gdviz.core.settings import Setting, checked, number, numbers, split_spec
+from gdviz.optimizers import Optimizer
 from gdviz.problems.catalogue import function_named
 from gdviz.problems.fitting import model_kind, typed_model
 from gdviz.problems.typed import PythonFunction
@@ -28,6 +30,7 @@ from gdviz.study.experiment import (
     Problem,
     Racer,
 )
+from gdviz.study.plugins import name_of
 from gdviz.tables import Reading, Table, choose_columns
 
 Number = float | str | None
@@ -39,6 +42,8 @@ class Options:
     """None means not given. Numbers and lists may be text, as typed."""
 
     path: str | PathLike[str] | None = None
+    base: Experiment | None = None
+    """In Python, an experiment to start from, as one starts from a file."""
     lesson: str | None = None
     scene: Number = None
     function: Any = None
@@ -72,6 +77,12 @@ class Options:
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    plugins: Sequence[str] | None = field(default=None, compare=False)
+    """The files that the command has loaded optimizers from. They are here only to be repeated in `arguments`."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.optimizers, str | Racer | Optimizer | type):
+            object.__setattr__(self, "optimizers", [self.optimizers])
 
     def experiment(self) -> Experiment:
         document, index = self.document()
@@ -79,10 +90,18 @@ class Options:
 
     def document(self) -> tuple[Document, int]:
         """The whole file or lesson, and the index of the scene that the options picked and changed."""
+        asked = [_racer(spec) for spec in self.optimizers or ()]  # First, since a file may name one of these classes.
         document = self._source()
-        index = int(Setting("scene", 1, "", 1, len(document.scenes), whole=True).check(self.scene or 1)) - 1
+        index = (
+            int(
+                Setting("scene", 1, "", 1, len(document.scenes), whole=True).check(
+                    1 if self.scene is None else self.scene
+                )
+            )
+            - 1
+        )
         scene = document.scenes[index]
-        racers = self._racers(scene.racers)
+        racers = self._racers(scene.racers, asked)
         changes: dict[str, Any] = {"racers": racers, **self._given(MAX_STEPS, TOL, SEED, BATCH_SIZE)}
         changes["problem"] = problem = self._problem(scene.problem, racers)
         if self.stop is not None:
@@ -102,18 +121,18 @@ class Options:
     def arguments(self) -> list[str]:
         """The same as words for a command."""
         words = []
-        for field in fields(self):
-            value, flag = getattr(self, field.name), "--" + field.name.replace("_", "-")
+        for name in (each.name for each in fields(self)):
+            value, flag = getattr(self, name), "--" + name.replace("_", "-")
             if value is None:
                 continue
-            if field.name == "path":
+            if name == "path":
                 words.append(str(value))
-            elif field.name == "shuffle":
+            elif name == "shuffle":
                 words.append("--shuffle" if value else "--no-shuffle")
-            elif field.name == "optimizers":
-                words += [word for spec in value for word in ("--optimizer", str(spec))]
+            elif name in ("optimizers", "plugins"):
+                words += [word for each in value for word in (flag.removesuffix("s"), str(each))]
             else:
-                text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+                text = ",".join(map(str, value)) if np.ndim(value) else str(value)
                 words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
         return words
 
@@ -126,8 +145,13 @@ class Options:
         return {each.name: each.check(value) for each in settings if (value := getattr(self, each.name)) is not None}
 
     def _source(self) -> Document:
-        if sum(each is not None for each in (self.path, self.lesson, self.function, self.formula, self.data)) != 1:
+        given = self.path, self.base, self.lesson, self.function, self.formula, self.data
+        if sum(each is not None for each in given) != 1:
             raise InputError(_("Give exactly one problem: a file, --lesson, --function, --formula or --data."))
+        if (self.gradient or self.parameters is not None) and not callable(self.function):
+            raise InputError(_("gradient and parameters go with your own Python function."), "gradient")
+        if self.base:
+            return Document((self.base,))
         if self.stored:
             return storage.load(self.stored)
         if self.lesson is not None:
@@ -139,7 +163,10 @@ class Options:
                 raise InputError(_("Your own function needs a start."), "start")
             count = len(_numbers(self.start, "start"))
             names = self.parameters or (["x", "y"][:count] if count < 3 else [f"x{i + 1}" for i in range(count)])
-            problem = Problem(python=PythonFunction(self.function, self.gradient, names))
+            if len(names) != count:
+                message = _("The start has {count} numbers, but {given} parameters are named.")
+                raise InputError(message.format(count=count, given=len(names)), "parameters")
+            problem = Problem(python=PythonFunction(self.function, self.gradient, tuple(names)))
         elif self.function is not None:
             name, constants = split_spec(self.function)
             problem = Problem(function=name, constants=checked(function_named(name).settings(), constants))
@@ -157,22 +184,21 @@ class Options:
             x, y = data
             if hasattr(x, "columns"):
                 return Table.of("data", {**{name: x[name] for name in x.columns}, getattr(y, "name", None) or "y": y})
-            import numpy as np
-
             columns = np.asarray(x).reshape(len(x), -1).T
             names = ["x"] if len(columns) == 1 else [f"x{i + 1}" for i in range(len(columns))]
             return Table.of("data", {**dict(zip(names, columns, strict=True)), "y": np.ravel(y)})
         return data if isinstance(data, Table) else Table.of("data", data)
 
-    def _racers(self, stored: tuple[Racer, ...]) -> tuple[Racer, ...]:
-        shared: dict[str, Any] = self._given(LR, CLIP, NOISE) | ({} if self.schedule is None else {"schedule": self.schedule})
+    def _racers(self, stored: tuple[Racer, ...], asked: list[Racer]) -> tuple[Racer, ...]:
+        shared: dict[str, Any] = self._given(LR, CLIP, NOISE) | (
+            {} if self.schedule is None else {"schedule": self.schedule}
+        )
         if self.max_steps is not None:
             shared["max_steps"] = None
         if not self.optimizers:
             return tuple(racer.but(**shared) for racer in stored)
         racers = []
-        for spec in [self.optimizers] if isinstance(self.optimizers, str) else self.optimizers:
-            own = _racer(spec)
+        for own in asked:
             alike = [racer for racer in stored if racer.optimizer == own.optimizer]
             kept = {
                 key: getattr(stored[0], key)
@@ -242,14 +268,15 @@ def _racer(spec: RacerLike) -> Racer:
     if isinstance(spec, str):
         return Racer.parse(spec)
     if isinstance(spec, Optimizer):
-        return Racer(register(type(spec)), settings=spec.values())
-    return Racer(register(spec))
+        return Racer(name_of(type(spec)), settings=checked(spec.settings(), spec.values()))
+    return Racer(name_of(spec))
 
 
 def _numbers(given: Any, name: str) -> tuple[float, ...]:
-    if not isinstance(given, str):
-        given = ",".join(str(float(value)) for value in given) if hasattr(given, "__len__") else str(given)
-    return numbers(given, name)
+    if isinstance(given, str):
+        return numbers(given, name)
+    values = given.tolist() if hasattr(given, "tolist") else given
+    return tuple(number(value, name) for value in (values if isinstance(values, Sequence) else [values]))
 
 
 def _one_of(option: str, value: str, choices: Sequence[str]) -> str:

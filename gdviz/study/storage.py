@@ -4,6 +4,8 @@ import base64
 import binascii
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from gdviz.core.errors import InputError, unknown
 from gdviz.core.files import replacing
 from gdviz.core.i18n import _
 from gdviz.core.work import tick
-from gdviz.optimizers import BUILT_IN
+from gdviz.optimizers import OPTIMIZERS
 from gdviz.study.experiment import About, Document, Experiment, Problem
 from gdviz.study.pretty_toml import dumps
 from gdviz.tables import Column, Table
@@ -104,11 +106,25 @@ def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list
             data = before.data
     scene: Experiment = _convert({"problem": {}} | raw if before else raw, Experiment, place)
     scene = scene.but(problem=before) if problem is None else scene.with_problem(data=data)
-    try:
+    for index, racer in enumerate(scene.racers):
+        with _within(f"{place}.racers[{index}]"):
+            if racer.optimizer not in OPTIMIZERS:
+                hint = _("If it is someone's own optimizer, name its Python file with --plugin FILE.py.")
+                raise InputError(f"{unknown(_('optimizer'), racer.optimizer, OPTIMIZERS)} {hint}")
+            racer.check()
+    with _within(place):
         scene.check()
-    except InputError as error:
-        raise InputError(f"{place}: {error}" if place else str(error)) from None
     return scene
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if not place:
+            raise
+        raise InputError(_("In {place}: {problem}").format(place=place.strip("."), problem=error)) from None
 
 
 def _convert(raw: Any, kind: Any, place: str) -> Any:
@@ -156,6 +172,8 @@ def _table(data: _Data, packed: list[str]) -> Table:
 
 
 def save(document: Document, path: Path) -> None:
+    if path.suffix.lower() != ".toml":
+        raise InputError(_("An experiment file's name must end in .toml."), "save")
     with replacing(path) as scratch:
         scratch.write_text(to_text(document), "utf-8")
 
@@ -166,8 +184,8 @@ def to_text(document: Document) -> str:
     before = None
     for scene in document.scenes:
         problem = scene.problem
-        if problem.python or any(racer.optimizer not in BUILT_IN for racer in scene.racers):
-            raise InputError(_("A file holds no code, so your own function or optimizer cannot be saved in one."))
+        if problem.python:
+            raise InputError(_("A file holds no code, so your own function cannot be saved in one."))
         raw = msgspec.to_builtins(scene.with_problem(data=None))
         if "racers" in raw:
             raw["racers"] = [{"optimizer": "gd"} | racer for racer in raw["racers"]]

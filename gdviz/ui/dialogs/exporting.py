@@ -75,6 +75,7 @@ class ExportJob(QObject):
         assert context.controller.started is not None
         self._started, self._shown = context.controller.started, _on_screen(context)
         self._names, self._request = names, request
+        self._maps_done = not any(context.crew[name].busy for name in ("landscape", "basins", "sweep"))
         self._queue: queue.Queue[Picture | Exception | None] = queue.Queue(MOST_WAITING_FRAMES)
         self._pictures: Generator[Picture, None, None] | None = None
         self._timer = QTimer(self, interval=2)
@@ -91,8 +92,10 @@ class ExportJob(QObject):
             write_numbers(finished, request)
             return
         take = Take.of(finished, request.theme)
-        landscape = shown.landscape if shown.basins else take.scene.landscape
-        yield replace(take, scene=replace(take.scene, basins=shown.basins, sweep=shown.sweep, landscape=landscape))
+        if self._maps_done:
+            landscape = shown.landscape if shown.basins else take.scene.landscape
+            take = replace(take, scene=replace(take.scene, basins=shown.basins, sweep=shown.sweep, landscape=landscape))
+        yield take.mapped(self._names)
         write_pictures(self._received(), request)
 
     def _received(self) -> Iterator[Picture]:

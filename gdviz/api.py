@@ -1,0 +1,240 @@
+"""The Python API. Each function takes the command's SETUP options as keywords: see `Setup`."""
+
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypedDict, Unpack
+
+import numpy as np
+
+from gdviz.core import Array
+from gdviz.core.errors import InputError, unknown
+from gdviz.core.i18n import _
+from gdviz.core.settings import Setting, setting
+from gdviz.engine.plan import Stop
+from gdviz.export import export
+from gdviz.export.request import Request
+from gdviz.optimizers import Optimizer
+from gdviz.study import basins as basin_maps
+from gdviz.study import storage
+from gdviz.study import sweep as sweeps
+from gdviz.study import tune as tuner
+from gdviz.study.checking import Check, check_gradient, check_trace, read_printout
+from gdviz.study.experiment import Document, Experiment, Recorded
+from gdviz.study.landscape import home
+from gdviz.study.options import Options, RacerLike
+from gdviz.study.plugins import register
+from gdviz.study.race import Race, prepare
+from gdviz.study.results import Result, run_race
+from gdviz.study.survey import survey
+
+__all__ = ["InputError", "Optimizer", "Result", "register", "setting"]
+
+File = str | PathLike[str]
+Source = File | Result | Experiment | None
+"""An experiment file or a table, an earlier result, or an experiment such as a map's `replay` gives."""
+
+
+class Setup(TypedDict, total=False):
+    """The options of docs/command.md, and what only Python can give."""
+
+    lesson: str
+    scene: int
+    function: str | Callable[[Array], Any]
+    gradient: Callable[[Array], Any]
+    parameters: Sequence[str]
+    formula: str
+    data: Any
+    start: float | Sequence[float] | Array
+    optimizers: RacerLike | Sequence[RacerLike]
+    lr: float
+    schedule: str
+    clip: float
+    noise: float
+    seed: int
+    max_steps: int
+    stop: Stop
+    tol: float
+    range: Sequence[float]
+    target: str | int
+    features: str | Sequence[str | int]
+    model: str
+    loss: str
+    l2: float
+    scale: Literal["standard", "none"]
+    batch_size: int
+    shuffle: bool
+    sheet: str
+    header_row: int
+    separator: str
+    decimal: str
+    encoding: str
+
+
+@dataclass(frozen=True, eq=False)
+class TunedResult(Result):
+    """Each racer's run at its best rate. `tuning` says how the rates were found."""
+
+    tuning: tuner.Tuning = field(repr=False)
+
+
+def run(source: Source = None, /, **setup: Unpack[Setup]) -> Result:
+    """Run the race. Each of the result's `runs` has `status`, `theta`, `loss`, `path`, `losses` and `findings`."""
+    options = _options(source, setup)
+    return run_race(prepare(options.experiment()), None if options.base else options)
+
+
+def show(
+    source: Source = None,
+    /,
+    *,
+    paths: Mapping[str, Any] | None = None,
+    play: bool = False,
+    block: bool | None = None,
+    **setup: Unpack[Setup],
+) -> None:
+    """Open the window. `paths` are descents recorded elsewhere, by name: arrays, tensors or lists, an iterate a row.
+
+    It waits until the window is closed, except under IPython, where the prompt stays alive. `block` overrides that.
+    """
+    document, index = None, 0
+    if source is not None or setup or paths:
+        document, index = _document(source, setup, paths)
+    from gdviz.ui.application import launch
+    from gdviz.views.display import qt_application
+
+    qt_application(needs_display=True)
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell and not block and not str(getattr(shell, "active_eventloop", None)).startswith("qt"):
+        shell.enable_gui("qt")
+    launch(document, index, play=play, block=shell is None if block is None else block)
+
+
+def save(
+    file: File,
+    source: Source = None,
+    /,
+    *,
+    paths: Mapping[str, Any] | None = None,
+    views: str | Sequence[str] | None = None,
+    size: tuple[int, int] | None = None,
+    theme: Literal["print", "light", "dark"] | None = None,
+    step: float | None = None,
+    seconds: float | None = None,
+    fps: int | None = None,
+    orbit: bool = False,
+    **setup: Unpack[Setup],
+) -> None:
+    """Write a figure (.png .svg .pdf), video (.gif .mp4), table (.csv), script (.py) or experiment (.toml)."""
+    if Path(file).suffix.lower() == ".toml":
+        document, _index = _document(source, setup, paths)
+        storage.save(document.but(scenes=tuple(prepare(scene).pinned for scene in document.scenes)), Path(file))
+        return
+    request = Request.of(file, views, size, theme, step, seconds, fps, orbit)
+    document, index = _document(source, setup, paths)
+    for note in export(prepare(document.scenes[index]), request):
+        warnings.warn(note, stacklevel=2)
+
+
+def sweep(
+    source: Source = None, /, *, vary: Mapping[str, Sequence[float] | Array | str], **setup: Unpack[Setup]
+) -> sweeps.Sweep:
+    """Run one racer at each value of one or two settings, as in `vary={"lr": [0.1, 0.5], "beta": "0..0.99/50"}`."""
+    axes = {
+        name: sweeps.parse_vary(f"{name}={values}")[1] if isinstance(values, str) else np.ravel(values)
+        for name, values in vary.items()
+    }
+    if len(axes.get("lr", ())) and "lr" not in setup:
+        setup["lr"] = axes["lr"][0]  # Rates given here count as given: the data are then left unscaled.
+    return sweeps.sweep(*_one_racer(_options(source, setup)), axes)
+
+
+def basins(source: Source = None, /, *, size: int = 256, **setup: Unpack[Setup]) -> basin_maps.Basins:
+    """Run one racer from `size` starts along each side of `range`, and say where each ends."""
+    side = int(Setting("size", 256, low=1, whole=True).check(size))
+    race, index = _one_racer(_options(source, setup))
+    plane, box = home(race, survey(race))
+    return basin_maps.basins(race, index, plane, race.experiment.view.range or box, side)
+
+
+def tune(source: Source = None, /, *, seeds: int = 1, **setup: Unpack[Setup]) -> TunedResult:
+    """Find each racer's best rate under one shared budget, and run it at that rate."""
+    tuning = tuner.tune(prepare(_options(source, setup).experiment()), seeds)
+    return TunedResult(**vars(run_race(prepare(tuning.experiment))), tuning=tuning)
+
+
+def check(source: Source = None, /, *, trace: Any = None, derived: str | None = None, **setup: Unpack[Setup]) -> Check:
+    """Find the mistake in your own work.
+
+    `trace` is your program's iterates, the start first: an array, tensors, or a file of its printout. `derived` is a
+    gradient that you worked out, such as "2x, 4y".
+    """
+    if (trace is None) == (derived is None):
+        raise InputError(_("Give either trace or derived."))
+    experiment = _options(source, setup).experiment()
+    if derived is not None:
+        return check_gradient(experiment, derived)
+    if isinstance(trace, str | PathLike):
+        text = read_printout(Path(trace))
+    else:
+        text = "\n".join(" ".join(map(str, row)) for row in _points("trace", trace))
+    return check_trace(experiment, text, scaled="scale" in setup)
+
+
+def _options(source: Source, setup: Mapping[str, Any]) -> Options:
+    for name in setup:
+        if name not in Setup.__annotations__:
+            raise unknown(_("option"), name, Setup.__annotations__, name)
+    if isinstance(source, Result):
+        source = source.race.experiment
+    if isinstance(source, Experiment):
+        return Options(base=source, **setup)
+    if not isinstance(source, str | PathLike | None):
+        raise InputError(_("The first argument is a file or a result. Name anything else, as in data= or function=."))
+    return Options(path=source, **setup)
+
+
+def _document(source: Source, setup: Mapping[str, Any], paths: Mapping[str, Any] | None) -> tuple[Document, int]:
+    """Checked, so that bad input is refused before a window opens. The first path's start is the default one."""
+    if paths is not None and not isinstance(paths, Mapping):
+        raise InputError(_('Give each path a name, as in paths={"mine": points}.'), "paths")
+    recorded = tuple(
+        Recorded(str(name), tuple(map(tuple, _points(name, points).astype(float).tolist())))
+        for name, points in (paths or {}).items()
+    )
+    options = _options(source, setup)
+    if recorded and options.start is None and not (options.base or options.stored or options.lesson):
+        options = replace(options, start=recorded[0].points[0])
+    document, index = options.document()
+    scene = document.scenes[index]
+    race = prepare(scene := scene.but(paths=(*scene.paths, *recorded)))
+    for place in range(len(scene.paths)):
+        race.recorded(place)
+    return document.but(scenes=(*document.scenes[:index], scene, *document.scenes[index + 1 :])), index
+
+
+def _points(name: str, given: Any) -> Array:
+    """Shape (N, D), in the precision that it came in."""
+
+    def plain(item: Any) -> Any:
+        if isinstance(item, list | tuple):
+            return [plain(each) for each in item]
+        return item.detach().cpu().numpy() if hasattr(item, "detach") else item
+
+    try:
+        points = np.asarray(plain(given))
+    except (ValueError, TypeError):
+        points = np.zeros(0)
+    if points.dtype.kind not in "iuf" or not points.ndim or not points.size:
+        raise InputError(_("“{name}” must be rows of numbers, one row an iterate.").format(name=name), "paths")
+    return points.reshape(len(points), -1)
+
+
+def _one_racer(options: Options) -> tuple[Race, int]:
+    if len(options.optimizers or ()) > 1:
+        raise InputError(_("A map shows one optimizer. Give only one."), "optimizer")
+    race = prepare(options.experiment())
+    return race, min(race.experiment.view.chosen, len(race.plans) - 1)

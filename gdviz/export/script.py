@@ -1,0 +1,91 @@
+"""A stand-alone numpy script that repeats a race. Users' text reaches it only as string literals."""
+
+import textwrap
+from pathlib import Path
+
+from gdviz.core.errors import InputError
+from gdviz.core.files import replacing
+from gdviz.core.i18n import _
+from gdviz.engine import chance
+from gdviz.engine.plan import Plan
+from gdviz.export.excerpts import Excerpts
+from gdviz.export.runs import Finished
+from gdviz.export.script_loss import array, data_table, fit_loss, formula_loss
+from gdviz.optimizers.schedules import CONSTANT
+from gdviz.problems.fit import Fit
+from gdviz.problems.typed import FormulaObjective
+
+_ABOUT = '''"""Gradient descent, as gdviz ran it. This needs only numpy.
+
+Each racer takes as many steps as it did there before it stopped.
+"""'''
+
+_MAIN = """if __name__ == "__main__":
+    for name, racer in RACERS:
+        with np.errstate(all="ignore"):
+            theta = descend(**racer)[-1]
+            print(name, "after", racer["steps"], "steps: loss =", Objective().value(theta))
+            print("   ", dict(zip(PARAMETERS, {theta}.tolist())))"""
+
+
+def write_script(finished: Finished, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(script(finished), "utf-8")
+
+
+def script(finished: Finished) -> str:
+    race, f, excerpts = finished.race, finished.race.f, Excerpts()
+    if not isinstance(f, Fit | FormulaObjective):
+        raise InputError(_("A script can be written for a formula or for data, but not for your own function."))
+    racers = [
+        f"    ({label!r}, dict({_arguments(plan, trace.steps, excerpts)})),\n"
+        for label, plan, trace in zip(race.experiment.labels(), race.plans, finished.traces, strict=False)
+    ]
+    curved = any(".hessian(" in part for part in excerpts.parts)
+    loop = _loop(race.plans, excerpts)
+    if isinstance(f, Fit):
+        loss = [data_table(f, excerpts), *fit_loss(f, curved, excerpts)]
+    else:
+        loss = formula_loss(f.formula, curved)
+    setup = f"PARAMETERS = {list(f.names)!r}\nSTART = {array(race.start)}" + "  # In scaled units." * f.scaled
+    setup += f"\nSEED = {race.experiment.seed}" * any(plan.random for plan in race.plans)
+    setup += "\nRACERS = [\n" + "".join(racers) + "]"
+    imports = [*sorted(excerpts.imports - {"import numpy as np"}, key=lambda line: (line[0] == "f", line)), ""]
+    head = _ABOUT + "\n\n" + "\n".join([*imports, "import numpy as np"])
+    main = _MAIN.format(theta="to_user(theta)" if f.scaled else "theta")
+    return "\n\n\n".join([head, *excerpts.parts, *loss, loop, setup, main]) + "\n"
+
+
+def _arguments(plan: Plan, steps: int, excerpts: Excerpts) -> str:
+    words = [f"rule={excerpts.instance(plan.optimizer, 'init', 'step')}", f"lr={float(plan.lr)!r}", f"steps={steps}"]
+    if plan.schedule != CONSTANT:
+        words += [f"schedule={excerpts.instance(plan.schedule, 'factors')}", f"max_steps={plan.max_steps}"]
+    words += [f"{key}={float(value)!r}" for key in ("noise", "clip") if (value := getattr(plan, key))]
+    return ", ".join(words)
+
+
+def _loop(plans: tuple[Plan, ...], excerpts: Excerpts) -> str:
+    """With only the parts that some racer uses."""
+    first, more, before, each = plans[0], "", ["theta, state, path = START, rule.init(START), [START]"], []
+    rate = "lr"
+    if any(plan.schedule != CONSTANT for plan in plans):
+        more, rate = ", schedule=None, max_steps=None", "rates[t - 1]"
+        before.append(
+            "rates = (lr * (schedule.factors(np.arange(steps), max_steps) if schedule else np.ones(steps))).tolist()"
+        )
+    if first.batch_size:
+        rows = f"{excerpts.function(chance.batch_rows)}(SEED, len(Y), {first.batch_size}, {first.shuffle}, t)"
+        each.append(f"f = Objective({rows})")
+    else:
+        before.append("f = Objective()")
+    each.append("g = f.gradient(theta)")
+    if any(plan.noise for plan in plans):
+        more += ", noise=0.0"
+        each.append(f"g = g + noise * {excerpts.function(chance.noise_at)}(SEED, len(g), t)")
+    if any(plan.clip for plan in plans):
+        more += ", clip=None"
+        each.append(f"g = {excerpts.function(chance.clipped)}(g, clip) if clip else g")
+    each += [f"state = rule.step(theta, g, {rate}, t, state, f)", 'theta = theta + state["step"]', "path.append(theta)"]
+    loop = ["for t in range(1, steps + 1):", *(f"    {line}" for line in each)]
+    body = "\n".join(['"""Every iterate, the start first."""', *before, *loop, "return np.array(path)"])
+    return f"def descend(rule, lr, steps{more}):\n" + textwrap.indent(body, "    ")
