@@ -4,6 +4,7 @@ A visible one would make Qt compose the whole window through OpenGL at every fra
 all black. Here the surface is drawn only when it or the camera changes.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -59,9 +60,10 @@ class GLSurface(GLViewWidget):  # type: ignore[misc]
         self._item = GLMeshItem(shader=_SHADER, computeNormals=False, glOptions="opaque")
         self.addItem(self._item)
 
-    def set_ground(self, level: Array, rgba: Array, lines: float) -> None:
+    def set_ground(self, ground: tuple[Array, Array, float]) -> None:
         """Heights [x, y] from 0 to 1, their colours, and what a contour line multiplies its colour by."""
-        self._ground, self._meshes = (level, rgba, lines), {}
+        if ground is not self._ground:
+            self._ground, self._meshes = ground, {}
 
     def picture(self, matrix: Array, width: int, height: int, most_points: int) -> QImage:
         """The surface on a clear ground, from a mesh of at most so many points a side."""
@@ -84,6 +86,12 @@ class GLSurface(GLViewWidget):  # type: ignore[misc]
 
     def viewMatrix(self) -> QMatrix4x4:
         return QMatrix4x4()
+
+
+@cache
+def shared_surface() -> GLSurface:
+    """All views take turns at one. Figures come and go, and making and dropping GL widgets is slow and can crash."""
+    return GLSurface()
 
 
 def _mesh(level: Array, rgba: Array, lines: float) -> Any:

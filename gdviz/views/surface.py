@@ -1,7 +1,5 @@
 """The loss as a lit surface, with the trails on it."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QPaintEngine, QPainter
@@ -21,9 +19,6 @@ from gdviz.views.terms import paint_ellipse, paint_terms
 from gdviz.views.ticks import height_ticks
 from gdviz.views.trails import Space
 
-if TYPE_CHECKING:
-    from gdviz.views.gl_surface import GLSurface
-
 _SIGHT = np.linspace(0.03, 1.0, 28)[:, None, None] ** 1.5
 
 
@@ -32,7 +27,6 @@ class SurfaceView(SpaceView):
 
     def __init__(self, intents: Intents | None = None) -> None:
         super().__init__(intents)
-        self._gl: GLSurface | None = None
         self._sharp = False
         self.rest = QTimer(self, singleShot=True, interval=200)
         self.rest.timeout.connect(self._sharpen)
@@ -66,13 +60,12 @@ class SurfaceView(SpaceView):
         if not has_opengl():
             painter.fillRect(self.rect(), QColor(scene.theme.paper))
             return
-        if self._gl is None:
-            from gdviz.views.gl_surface import GLSurface
+        from gdviz.views.gl_surface import shared_surface
 
-            self._gl = GLSurface()
-            self.destroyed.connect(self._gl.deleteLater)
         if self.changed("ground", landscape, scene.basins, scene.theme):
-            self._gl.set_ground(landscape.level, self._colors(), 1.3 if scene.theme.dark else 0.8)
+            self._terrain = landscape.level, self._colors(), 1.3 if scene.theme.dark else 0.8
+        gl = shared_surface()
+        gl.set_ground(self._terrain)
         sharp, self._sharp = self._sharp or not (self.live and self.updatesEnabled()), False  # Exports never rest.
         if not sharp:
             self.rest.start()
@@ -83,7 +76,7 @@ class SurfaceView(SpaceView):
             zoom = 4  # A vector file has no pixels of its own.
         zoom = min(zoom, 8192 / max(self.width(), self.height()))
         size = round(self.width() * zoom), round(self.height() * zoom)
-        picture = self._gl.picture(lens.matrix(self.width(), self.height()), *size, 241 if sharp else 81)
+        picture = gl.picture(lens.matrix(self.width(), self.height()), *size, 241 if sharp else 81)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, sharp)
         painter.drawImage(QRectF(self.rect()), picture)
 
