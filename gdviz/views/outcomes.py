@@ -50,7 +50,7 @@ class SweepView(PlotView):
 
     def _framed(self, y_name: str, y_span: Box, y_ticks: Ticker, side: float) -> Frame:
         sweep, xs = self._sweep, self._grid[0]
-        notes = [self.shown.runners[sweep.index].label, _("click to replay")]
+        notes = [self.shown.runners[sweep.index].label, *[_("click to replay")] * self.shown.handles]
         notes += [] if sweep.boundary is None else [_("dashed: the stable limit in theory")]
         notes += [_("refining…")] if sweep.provisional else []
         x_ticks = log_ticks if is_log(self._names[0]) else linear_ticks
