@@ -1,5 +1,6 @@
 """The Python API. Each function takes the command's SETUP options as keywords: see `Setup`."""
 
+import atexit
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -110,7 +111,11 @@ def show(
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell and not block and not str(getattr(shell, "active_eventloop", None)).startswith("qt"):
         shell.enable_gui("qt")
-    launch(document, index, play=play, block=shell is None if block is None else block)
+    waits = shell is None if block is None else block
+    application = launch(document, index, play=play, block=waits)
+    if not waits:  # Qt aborts if Python ends while the window's threads still run.
+        atexit.register(close := application.context.close)
+        application.finished.connect(lambda: atexit.unregister(close))
 
 
 def save(

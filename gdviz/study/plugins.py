@@ -15,6 +15,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.optimizers import OPTIMIZERS, Optimizer, State
 from gdviz.optimizers import register as add_to_table
+from gdviz.optimizers.tracing import bare
 from gdviz.problems.objective import Objective, along
 from gdviz.problems.typed import UserFunctionError
 
@@ -85,8 +86,12 @@ def _guarded(rule: Any) -> type[Optimizer]:
         kept[1:] = state
         return state
 
-    def step(self: Optimizer, *arguments: Any) -> State:
-        return call(rule.step, kept, self, *arguments)
+    def step(self: Optimizer, theta: Array, *arguments: Any) -> State:
+        terms = call(rule.step, kept, self, theta, *arguments)
+        if (shape := np.shape(bare(terms["step"]))) != (wanted := np.shape(bare(theta))):
+            message = _("The step of {name} has shape {shape}, but theta has shape {wanted}.")
+            raise InputError(message.format(name=rule.__name__, shape=shape, wanted=wanted), "optimizer")
+        return terms
 
     members = {"init": init, "step": step, "title": vars(rule).get("title", ""), "__wrapped__": rule}
     guarded: type[Optimizer] = type(rule.__name__, (rule,), members | {"__doc__": rule.__doc__})

@@ -153,22 +153,22 @@ def _table(data: _Data, packed: list[str]) -> Table:
     columns = []
     for name, cells in data.columns.items():
         tick()
-        if isinstance(cells, list):
-            columns.append(Column.of(name, cells))
-            continue
         try:
-            text = packed[int(cells.float64[1:])] if cells.float64.startswith("#") else cells.float64
-            values = np.frombuffer(base64.b64decode(text, validate=True), "<f8")
-            if np.isinf(values).any() or (
-                cells.labels and not np.isin(values[~np.isnan(values)], range(len(cells.labels))).all()
-            ):
+            column = Column.of(name, cells) if isinstance(cells, list) else _unpacked(name, cells, packed)
+            codes = column.values[~np.isnan(column.values)] if column.labels else np.zeros(0)
+            if np.isinf(column.values).any() or not np.isin(codes, range(len(column.labels))).all():
                 raise ValueError
         except (binascii.Error, ValueError, IndexError):
             raise InputError(_("The data of column “{name}” are damaged.").format(name=name)) from None
-        columns.append(Column(name, values, cells.labels))
+        columns.append(column)
     if len({len(column.values) for column in columns}) != 1:
         raise InputError(_("The data's columns must all have the same length."))
     return Table(data.name, tuple(columns))
+
+
+def _unpacked(name: str, cells: _Packed, packed: list[str]) -> Column:
+    text = packed[int(cells.float64[1:])] if cells.float64.startswith("#") else cells.float64
+    return Column(name, np.frombuffer(base64.b64decode(text, validate=True), "<f8"), cells.labels)
 
 
 def save(document: Document, path: Path) -> None:

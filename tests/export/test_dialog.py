@@ -1,0 +1,67 @@
+import av
+from PySide6.QtGui import QGuiApplication, QImage
+
+import gdviz
+
+RACE = {"function": "himmelblau", "optimizers": ["gd", "adam"], "max_steps": 80}
+
+
+def dialog_of(app, kind):
+    app.window.export()
+    dialog = app.dialog()
+    dialog.format.set_value(kind)
+    dialog.refresh()
+    return dialog
+
+
+def test_the_window_gives_the_commands_figure(open_window, tmp_path):
+    app = open_window(**RACE)
+    dialog = dialog_of(app, "png")
+    assert not dialog.preview.pixmap().isNull()
+    dialog.export_to(tmp_path / "window.png")
+    app.settle()
+    gdviz.save(tmp_path / "command.png", **RACE)
+    assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))
+
+
+def test_edits_do_not_disturb_a_video(open_window, tmp_path):
+    app = open_window(**RACE)
+    dialog = dialog_of(app, "gif")
+    app.type(dialog.pixels, "320x200")
+    app.type(dialog.seconds, "1")
+    dialog.export_to(tmp_path / "window.gif")
+    app.window.sources.open_function("beale")
+    app.settle()
+    gdviz.save(tmp_path / "command.gif", size=(320, 200), seconds=1, **RACE)
+    assert (tmp_path / "window.gif").read_bytes() == (tmp_path / "command.gif").read_bytes()
+    with av.open(tmp_path / "window.gif") as file:
+        assert len(list(file.decode())) == 20
+
+
+def test_cancelling_and_closing_leave_no_file(open_window, tmp_path):
+    app, folder = open_window(**RACE), tmp_path / "out"
+    folder.mkdir()
+    for stop in (app.controller.cancel, app.close):
+        dialog_of(app, "mp4").export_to(folder / "a.mp4")
+        app.until(lambda: app.context.crew["export"].done)
+        assert list(folder.iterdir())
+        stop()
+        app.until(lambda: not list(folder.iterdir()))
+
+
+def test_a_bad_size_is_explained(open_window, tmp_path):
+    app = open_window(formula="x^2")
+    dialog = dialog_of(app, "mp4")
+    app.type(dialog.pixels, "641x480")
+    app.until(lambda: "even" in dialog.problem.text())
+    assert not dialog.go.isEnabled()
+    dialog.format.set_value("csv")
+    dialog.export_to(tmp_path / "a.csv")
+    app.settle()
+    assert "loss" in (tmp_path / "a.csv").read_text("utf-8")
+
+
+def test_copy(open_window):
+    open_window(**RACE).window.copy_picture("map")
+    assert QGuiApplication.clipboard().image().size().toTuple() == (1200, 900)
+    QGuiApplication.clipboard().clear()
