@@ -46,7 +46,8 @@ class CurveView(PlotView):
             if basins := scene.basins:
                 half = (basins.xs[1] - basins.xs[0]) / 2
                 place = basins.xs[0] - half, _SPAN[0], np.ptp(basins.xs) + 2 * half, 0.06
-                self._basins.setImage(basin_colors(basins, theme), levels=None, autoLevels=False, rect=place)
+                strip = basin_colors(basins, theme).repeat(2, axis=1)  # pyqtgraph draws nothing of a single row.
+                self._basins.setImage(strip, levels=None, autoLevels=False, rect=place)
         if self.changed("lines", landscape, scene.box, scene.runners):
             self.lines = self.path_lines(scene.box, lambda loss: to_units(landscape.heights(loss), _SPAN))
         notes = tuple(landscape_notes(scene))
