@@ -32,6 +32,8 @@ class Controller(QObject):
     """The experiment changed, or what was chosen for it."""
     raced = Signal()
     """There are other runs than before, or one has ended."""
+    staged = Signal(object)
+    """The `Scene` that a frame is about to show: the moment to withdraw extras that no longer belong to it."""
     drawn = Signal(object)
     """The `Scene` of a frame."""
 
@@ -166,7 +168,8 @@ class Controller(QObject):
 
     def _frame(self) -> None:
         if scene := self.scene():
-            self.drawn.emit(scene)
+            self.staged.emit(scene)
+            self.drawn.emit(replace(scene, **self.extras))
 
     def _sync(self) -> None:
         wanted = _runs_of(self.experiment)

@@ -216,7 +216,8 @@ class Form(QWidget):
     def add(self, name: str, widget: W, help: str, labelled: bool = True) -> W:
         describe(widget, name, help)
         if labelled:
-            caption = QLabel(name, toolTip=as_tooltip(help), textFormat=Qt.TextFormat.PlainText)
+            caption = QLabel(name, textFormat=Qt.TextFormat.PlainText)
+            caption.setToolTip(as_tooltip(help))
             self.rows.addRow(caption, widget)
         else:
             self.rows.addRow(widget)

@@ -29,7 +29,7 @@ class Insights(QObject):
         self.fix: Fix | None = None
         self._asked: dict[str, Any] = {}
         self._looked = 0.0
-        controller.drawn.connect(self._follow)
+        controller.staged.connect(self._follow)
 
     @property
     def searching(self) -> bool:

@@ -49,7 +49,8 @@ def race_job(experiment: Experiment, before: Started | None, wanted_steps: float
 
     def advance(seconds: float, steps: float) -> Chunks:
         """The racer that is furthest behind goes next."""
-        chunks, deadline = [], time.monotonic() + seconds
+        chunks: Chunks = []
+        deadline = time.monotonic() + seconds
         while reached:
             index = min(reached, key=reached.__getitem__)
             if reached[index] >= steps or (reached[index] >= 0 and chunks and time.monotonic() > deadline):

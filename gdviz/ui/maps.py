@@ -27,7 +27,7 @@ class Maps(QObject):
         self._spans: Spans = {}
         self._keys: dict[str, Any] = {}
         self._known: Basins | None = None
-        controller.drawn.connect(self._follow)
+        controller.staged.connect(self._follow)
 
     @property
     def basins(self) -> bool:

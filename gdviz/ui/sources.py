@@ -142,7 +142,7 @@ class Sources(QObject):
     def offer_recovery(self) -> None:
         for orphan in self.session.orphans()[:1]:
             question = _("gdviz did not close properly last time. Bring back the unsaved work?")
-            answers = {
+            answers: dict[str, Callable[[], object] | None] = {
                 _("Bring it back"): partial(self.session.recover, orphan),
                 _("Discard it"): orphan.unlink,
                 _("Not now"): None,

@@ -15,7 +15,8 @@ _SHEET = """
 QMainWindow::separator {{ background: {line}; width: 1px; height: 1px; }}
 QDockWidget {{ font-weight: 600; titlebar-close-icon: url("{icons}/dock-close.svg");
     titlebar-normal-icon: url("{icons}/dock-float.svg"); }}
-QDockWidget::close-button, QDockWidget::float-button {{ border: none; background: transparent; icon-size: 11px; }}
+QDockWidget::close-button, QDockWidget::float-button {{ border: none; background: transparent; padding: 0;
+    icon-size: 16px; }}
 QDockWidget::title {{ padding: 6px 10px; background: {panel}; }}
 QScrollArea, QStatusBar::item {{ border: none; }}
 QSplitter::handle {{ background: {line}; }}

@@ -47,7 +47,8 @@ class MainWindow(QMainWindow):
         self.lesson, self.notice, self.caption = LessonBar(context), Notice("notice"), Notice("lesson")
         middle = column(self.notice, self.lesson, self.stage, self.caption, spacing=0)
         middle.setStretch(2, 1)
-        self.setCentralWidget(boxed(middle))
+        self._middle = boxed(middle)
+        self.setCentralWidget(self._middle)
         self.lesson.refresh()
         self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
         self.menus = Menus(self)
@@ -102,7 +103,7 @@ class MainWindow(QMainWindow):
         widths = [max(round(n * unit), self.width() // share) for n, share in ((33, 6), (44, 5))]
         self.resizeDocks([docks["problem"], docks["result"]], widths, Qt.Orientation.Horizontal)
         tops = [docks[name] for name in ("problem", "racers", "result", "step")]
-        self.resizeDocks(tops, [self.height() * share // 100 for share in (36, 54, 52, 38)], Qt.Orientation.Vertical)
+        self.resizeDocks(tops, [self.height() * share // 100 for share in (42, 48, 56, 34)], Qt.Orientation.Vertical)
 
     @property
     def presenting(self) -> bool:
@@ -125,7 +126,7 @@ class MainWindow(QMainWindow):
             self.showFullScreen()
         controller, scale = self.context.controller, PRESENTER_SCALE if on else 1.0
         self.menuBar().setVisible(not on)
-        self.centralWidget().setStyleSheet(f"* {{ font-size: {self.font().pointSizeF() * scale:.1f}pt; }}" * on)
+        self._middle.setStyleSheet(f"* {{ font-size: {self.font().pointSizeF() * scale:.1f}pt; }}" * on)
         controller.theme = controller.theme.scaled(scale)
         self.context.playback.request_frame()
         self.stage.setFocus()

@@ -49,7 +49,7 @@ class SceneView:
 
     def changed(self, name: str, *key: Any) -> bool:
         """Whether `key` differs from the one given last time under this name."""
-        different = self._remembered.get(name, ()) != key
+        different: bool = self._remembered.get(name, ()) != key
         self._remembered[name] = key
         return different
 

@@ -42,13 +42,13 @@ class FitPlot(PlotView):
             side = 160 if self._kind == "curve" else int(np.clip(np.sqrt(1.2e6 / f.model.cost), 20, 64))
             self._grid = np.linspace(*self._box[:2], side), np.linspace(*self._box[2:], side)
             self.restill()
-        data, notes = f.data, fit_notes(self._data, scene)
-        names = data.features[0], data.features[1] if self._kind == "boundary" else data.target
+        features, target, notes = f.data.features, f.data.target, fit_notes(self._data, scene)
+        names = features[0], features[1] if self._kind == "boundary" else target
         if self._kind == "against":
-            names = _("predicted probability") if f.classifies else _("predicted"), data.target
+            names = _("predicted probability") if f.classifies else _("predicted"), target
             notes.insert(0, scene.chosen.label)
         if f.classifies:
-            zero, one = data.classes or ("0", "1")
+            zero, one = f.data.classes or ("0", "1")
             notes.append(f"● {zero}  ■ {one}")
         return Frame(_("Fit"), tuple(notes), *names, self._box, grid=self._kind != "boundary")
 

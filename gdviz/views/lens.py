@@ -43,4 +43,4 @@ class Lens:
                 [0, 0, -1, 0],
             ]
         )
-        return projection @ view
+        return np.asarray(projection @ view)

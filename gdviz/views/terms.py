@@ -16,7 +16,7 @@ from gdviz.views.ticks import label, round_up
 
 ROLES = {
     "momentum": N_("momentum"),
-    "gradient": N_("against the gradient"),
+    "gradient": N_("−gradient"),
     "decay": N_("decay"),
     "scale": N_("scale"),
     "step": N_("step"),

@@ -49,7 +49,8 @@ def height_ticks(heights: Heights, most: float) -> Ticks:
         ticks = linear_ticks(heights.low, heights.high, most)
     else:
         powers = range(math.floor(math.log10(heights.soft)), math.ceil(math.log10(heights.high - heights.low)))
-        values = [math.ceil(heights.low / 10.0**power + 0.5) * 10.0**power for power in powers]
+        units = [step * 10.0**power for power in powers for step in ((1, 2, 5) if len(powers) < most else (1,))]
+        values = [math.ceil(heights.low / unit + 0.5) * unit for unit in units]
         values += [round(heights.low / 10.0 ** (powers[0] - 1)) * 10.0 ** (powers[0] - 1)] if powers else []
         values += [0.0] if 0 < heights.low < 0.1 * heights.soft else []
         ticks = [(value, label(value)) for value in sorted(values) if value <= heights.high]

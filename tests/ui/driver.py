@@ -29,8 +29,8 @@ class Driver:
         self.controller, self.playback = self.context.controller, self.context.playback
         self.closed = False
         application.finished.connect(lambda: setattr(self, "closed", True))
-        self.activate()
         self.settle()
+        self.activate()
 
     @property
     def window(self):
@@ -49,11 +49,12 @@ class Driver:
         return self.window.stage.views
 
     def activate(self):
-        self.window.activateWindow()
-        self.until(self.window.isActiveWindow)
+        if not QApplication.activeModalWidget():
+            self.window.activateWindow()
+            self.until(self.window.isActiveWindow)
 
     def until(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=30_000)
 
     def settle(self):
         """Until no worker is busy and no frame is due."""

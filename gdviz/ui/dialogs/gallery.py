@@ -43,9 +43,10 @@ class Gallery(QDialog):
         super().__init__(parent)
         self._choose, self._theme, self._worker = choose, context.controller.theme.scaled(1), context.crew["gallery"]
         self._entries: list[tuple[str, Entry]] = []
-        self.list = QListWidget(
-            viewMode=QListWidget.ViewMode.IconMode, movement=QListWidget.Movement.Static, wordWrap=True
-        )
+        self.list = QListWidget()
+        self.list.setViewMode(QListWidget.ViewMode.IconMode)
+        self.list.setMovement(QListWidget.Movement.Static)
+        self.list.setWordWrap(True)
         self.list.setAccessibleName(title)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.list.setIconSize(_SIZE)

@@ -14,7 +14,7 @@ from gdviz.ui.docks.formula_box import FormulaBox
 from gdviz.ui.docks.panel import Panel
 from gdviz.ui.fields import Choice, Form, SettingsForm, TextField
 from gdviz.ui.sources import Sources
-from gdviz.ui.widgets import Fold, boxed, button, check, column, label, row, say
+from gdviz.ui.widgets import Fold, boxed, check, column, label, row, say, tool
 
 
 class DataPanel(Panel):
@@ -22,7 +22,7 @@ class DataPanel(Panel):
         super().__init__(context)
         self.summary, self.notes, self.error = label(), label("", "muted"), label("", "error")
         self.error.hide()
-        self.columns = button(_("Columns…"), sources.pick_columns, _("See the table, and choose target and features."))
+        self.columns = tool("table", _("See the table, and choose target and features."), sources.pick_columns)
         self.form, rare = Form(), Form()
         models = {name: _(title) for name, title in MODELS.items()} | {"formula": _("Formula")}
         self.model = self.form.add(_("Model"), Choice(models), _("What turns the features into a prediction."))
@@ -76,7 +76,7 @@ class DataPanel(Panel):
             self.more.heading.setChecked(True)
         if started and isinstance(f := started.race.f, Fit):
             features = ", ".join(problem.features[:4]) + ", …" * (len(problem.features) > 4)
-            words = _("{name}: {rows:,} rows\n{target} from {features}")
+            words = _("{target} from {features}, in {rows:,} rows of {name}")
             self.summary.setText(
                 words.format(
                     name=problem.data.name[:60], rows=f.rows, target=problem.target[:40], features=features[:120]

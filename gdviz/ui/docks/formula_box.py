@@ -67,6 +67,6 @@ class FormulaBox(QPlainTextEdit):
             look.setBackground(faded("#ff4040", 0.3))
             look.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
             look.setUnderlineColor(QColor("#e03030"))
-            mark.cursor, mark.format = cursor, look  # type: ignore[attr-defined]
+            mark.cursor, mark.format = cursor, look
             marked.append(mark)
         self.setExtraSelections(marked)

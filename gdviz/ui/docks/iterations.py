@@ -82,7 +82,8 @@ def _as_text(f: Objective, trace: Trace, headers: list[str], spans: list[tuple[i
 class IterationsPanel(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.model, self.table = _Iterates(), QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        self.model, self.table = _Iterates(), QTableView(showGrid=False, wordWrap=False)
+        self.table.setTabKeyNavigation(False)
         self.table.setModel(self.model)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.verticalHeader().hide()

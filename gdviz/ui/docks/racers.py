@@ -1,5 +1,6 @@
 """The Optimizers dock: who races, and the chosen racer's settings."""
 
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -33,7 +34,7 @@ class RacersPanel(Panel):
         self.add.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.add.setMenu(menu := QMenu(self))
         for name in OPTIMIZERS:
-            menu.addAction(title_of(name), lambda name=name: self._add(Racer(name)))
+            menu.addAction(title_of(name), partial(self._add, Racer(name)))
         self.duplicate = tool("copy", _("Duplicate this racer"), self._duplicate)
         self.remove = tool("remove", _("Remove this racer"), self._remove)
         self.forget = button(

@@ -153,7 +153,7 @@ class ResultPanel(Panel):
         lines = [_("loss = {loss}").format(loss=show(trace.losses[step], 10))]
         self._fold.setVisible(isinstance(f, Fit))
         if isinstance(f, Fit):
-            if inside and inside.score is not None:
+            if inside and inside.score is not None and np.isfinite(inside.score):
                 lines[0] += "    " + (
                     _("accuracy = {share:.1%}").format(share=inside.score)
                     if f.classifies
@@ -185,7 +185,7 @@ class ResultPanel(Panel):
             for finding in diagnosis.findings:
                 self.findings.addWidget(self._card(finding))
         self.fix.setVisible(fix is not None)
-        say(self.fix_words, f"{fix.summary.rstrip('.。')}: {fix.outcome}" if fix else "")
+        say(self.fix_words, f"{fix.summary}\n{fix.outcome}" if fix else "")
 
     def _card(self, finding: Finding) -> QWidget:
         card = QFrame()
