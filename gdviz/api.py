@@ -1,6 +1,7 @@
 """The Python API. Each function takes the command's SETUP options as keywords: see `Setup`."""
 
 import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -111,6 +112,7 @@ def show(
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell and not block and not str(getattr(shell, "active_eventloop", None)).startswith("qt"):
         shell.enable_gui("qt")
+    gc.collect()  # What is left of closed windows must be freed on this thread, not on one of the new window's.
     waits = shell is None if block is None else block
     application = launch(document, index, play=play, block=waits)
     if not waits:  # Qt aborts if Python ends while the window's threads still run.

@@ -9,14 +9,14 @@ def export(race: Race, request: Request) -> list[str]:
     """Run the race and write the file, all on this thread. Returns what the user should know about it."""
     if not request.drawn:
         write_numbers(Finished.of(race), request)
-        return []
+        return list(request.notes)
     from gdviz.export.pictures import pictures, write_pictures
     from gdviz.export.staging import Take, chosen_views
 
     names, notes = chosen_views(race, request)
     take = Take.of(Finished.of(race), request.theme).mapped(names)
     write_pictures(pictures(take, names, request), request)
-    return notes
+    return [*request.notes, *notes]
 
 
 def write_numbers(finished: Finished, request: Request) -> None:

@@ -37,6 +37,8 @@ class Request:
     seconds: float = SECONDS.default
     fps: int = 30
     orbit: bool = False
+    notes: tuple[str, ...] = ()
+    """On options that were given but do not apply."""
 
     @classmethod
     def of(
@@ -55,9 +57,8 @@ class Request:
         kind = _kind(path)
         unused: dict[str, Any] = {} if kind in VIDEOS else {"seconds": seconds, "fps": fps, "orbit": orbit or None}
         unused |= {"view": views, "size": size, "theme": theme, "step": step} if kind in NUMBERS else {}
-        for name, value in unused.items():
-            if value is not None:
-                raise InputError(_("--{option} does not apply to a .{kind} file.").format(option=name, kind=kind), name)
+        ignored = _("--{option} has no effect on a .{kind} file.")
+        notes = tuple(ignored.format(option=name, kind=kind) for name, value in unused.items() if value is not None)
         if theme is not None and theme not in THEME_NAMES:
             raise unknown(_("theme"), theme, THEME_NAMES, "theme")
         rate = int(FPS.check((20 if kind == "gif" else 30) if fps is None else fps))
@@ -71,7 +72,8 @@ class Request:
             None if step is None else STEP.check(step),
             SECONDS.check(SECONDS.default if seconds is None else seconds),
             rate,
-            orbit,
+            orbit and kind in VIDEOS,
+            notes,
         )
 
     @property

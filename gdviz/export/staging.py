@@ -89,7 +89,7 @@ def chosen_views(race: Race, request: Request) -> tuple[list[str], list[str]]:
         names.remove("surface")
         notes.append(_("The surface is left out.") + " " + need)
     if request.orbit and not turns(race, names):
-        raise InputError(_("--orbit needs a 3-D view, such as the surface."), "orbit")
+        notes.append(_("--orbit has no effect without a 3-D view."))
     return names, notes
 
 

@@ -23,6 +23,11 @@ def test_without_a_display_only_the_surface_is_missing(tmp_path):
     assert done.returncode == 2 and "OpenGL" in done.stderr and not (tmp_path / "b.png").exists()
 
 
+def test_an_option_without_effect_is_noted(tmp_path):
+    done = without_display(tmp_path, "-o", "a.csv", "--view", "map")
+    assert done.returncode == 0 and "--view has no effect" in done.stderr and (tmp_path / "a.csv").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "options", "words"),
     [
@@ -33,8 +38,6 @@ def test_without_a_display_only_the_surface_is_missing(tmp_path):
         ("a.png", {"size": "99999x99999"}, "12000"),
         ("a.png", {"theme": "pink"}, "theme"),
         ("a.png", {"step": "-1"}, "step"),
-        ("a.png", {"fps": "30"}, "--fps does not apply"),
-        ("a.csv", {"views": "map"}, "--view does not apply"),
         ("a.mp4", {"size": "641x480"}, "even"),
         ("a.mp4", {"seconds": "nan"}, "seconds"),
         ("a.gif", {"fps": "60"}, "at most 50"),
