@@ -89,6 +89,11 @@ def symbol_of(name: str) -> str:
     return GLOSSARY[name][0] if name in GLOSSARY else _SYMBOLS.get(name, name)
 
 
+def titled(name: str) -> str:
+    """A setting's name, after its symbol if it has one."""
+    return f"{_SYMBOLS[name]} {name}" if name in _SYMBOLS else name
+
+
 def explain(optimizer: Optimizer, theta: Array, g: Array, lr: float, t: int, state: State, f: Objective) -> Explanation:
     tape = Tape()
     traced = optimizer.but(**{key: tape.input(key, value) for key, value in optimizer.values().items()})

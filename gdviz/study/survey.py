@@ -9,6 +9,7 @@ from gdviz.engine.plan import Plan, Status
 from gdviz.engine.single import Run
 from gdviz.optimizers import OPTIMIZERS
 from gdviz.problems.catalogue import function_named
+from gdviz.problems.curvature import conjugate_axes
 from gdviz.problems.fit import Fit, LeastSquares
 from gdviz.problems.models import Network
 from gdviz.study.race import Race
@@ -31,6 +32,8 @@ def survey(race: Race) -> Survey:
     minima = np.zeros((0, len(f.names)))
     if isinstance(f, LeastSquares):
         minima = f.exact[None]
+        if not conjugate_axes(f.hessian(f.exact))[1].all():  # A whole trough of minima: no one point stands for it.
+            return Survey(minima[:0], float(f.value(f.exact)), f.exact)
     elif problem.function:
         minima = np.array(function_named(problem.function).minima, float).reshape(-1, len(f.names))
     if len(minima):

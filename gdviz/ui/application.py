@@ -54,6 +54,7 @@ class Application(QObject):
                 index = min(int(str(settings.value("last/scene", 0))), len(document.scenes) - 1)
         first = document is None
         self.context = Context(document or Document((catalogue_race(FIRST_RACE),)), index, settings)
+        self.context.controller.setParent(self)
         self._restyle()
         self.window = self._build()
         if path:

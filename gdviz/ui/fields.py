@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.settings import Setting
-from gdviz.optimizers.explain import symbol_of
+from gdviz.optimizers.explain import titled
 from gdviz.ui.style import as_tooltip
 from gdviz.ui.widgets import label, set_role
 
@@ -248,7 +248,7 @@ class SettingsForm(Form):
                 self.rows.removeRow(0)
             self.fields = {}
             for setting in settings:
-                name = f"{symbol} {setting.name}" if (symbol := symbol_of(setting.name)) != setting.name else symbol
+                name = titled(setting.name)
                 self.fields[setting.name] = self.number(name, setting, partial(self._on_edit, setting.name))
         for name, field in self.fields.items():
             field.set_value(values.get(name, field.setting.default))

@@ -2,8 +2,12 @@
 
 A busy Python thread slows every call that the GUI thread makes, because they share the GIL. So workers run while the
 event loop is idle, and otherwise wait at their next `tick`.
+
+Python collects garbage on whichever thread happens to allocate, and a Qt object freed on a worker can crash or deadlock.
+So while any worker is at work, the GUI thread does the collecting.
 """
 
+import gc
 import sys
 import threading
 import time
@@ -43,6 +47,8 @@ class Worker(QThread):
         self._waiting: _Job | None = None
         self._wake = threading.Condition()
         self._closing = False
+        self.working = False
+        """Unlike `busy`, true until a cancelled job has really stopped."""
         self.backlog = 0
         self.done: float | None = None
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -66,8 +72,11 @@ class Worker(QThread):
 
         A job with a `title` shows its progress in the window, where it can be cancelled.
         """
+        if self._closing:
+            return
+        gc.disable()
         self._replace(_Job(items, on_item, on_error or self._crew.failed.emit, title))
-        if not self.isRunning() and not self._closing:
+        if not self.isRunning():
             self.start()
 
     def call(
@@ -100,11 +109,12 @@ class Worker(QThread):
         while True:
             with self._wake:
                 self._wake.wait_for(lambda: self._waiting or self._closing)
-                job, self._waiting = self._waiting, None
+                job, self._waiting, self.working = self._waiting, None, True
             if self._closing or job is None:
                 return
             self._work(job)
             del job
+            self.working = False
 
     def _work(self, job: _Job) -> None:
         free_until, reported = 0.0, time.monotonic()
@@ -173,19 +183,26 @@ class Crew(QObject):
         self.workers: dict[str, Worker] = {}
         dispatcher = QAbstractEventDispatcher.instance()
         assert dispatcher is not None
-        dispatcher.awake.connect(self._awake)
-        dispatcher.aboutToBlock.connect(self._resting)
+        self._watching = [dispatcher.awake.connect(self._awake), dispatcher.aboutToBlock.connect(self._resting)]
 
     def _awake(self) -> None:
         self.idle.clear()
 
     def _resting(self) -> None:
+        if not gc.isenabled():
+            young, middle, old = gc.get_count()
+            if not any(worker.busy or worker.working for worker in self.workers.values()):
+                gc.enable()
+            elif young > 5000:
+                gc.collect(0 if middle < 10 else 1 if old < 50 else 2)
         self.idle.set()
 
     def __getitem__(self, name: str) -> Worker:
         if name not in self.workers:
             self.workers[name] = Worker(self)
             self.workers[name].changed.connect(self.changed)
+            if not self._watching:
+                self.workers[name].close()
         return self.workers[name]
 
     @property
@@ -194,8 +211,11 @@ class Crew(QObject):
 
     def close(self) -> None:
         self.blockSignals(True)
+        while self._watching:
+            QObject.disconnect(self._watching.pop())
         for worker in self.workers.values():
             worker.close()
         self.idle.set()
         for worker in self.workers.values():
             worker.wait()
+        gc.enable()

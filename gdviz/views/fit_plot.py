@@ -54,11 +54,12 @@ class FitPlot(PlotView):
 
     def _scatter(self, painter: QPainter, points: Array) -> None:
         data, theme = self._data, self.shown.theme
-        radius = (3.6 if len(points) <= 300 else 2.2) * theme.scale
+        radius = (4.0 if len(points) <= 300 else 2.2) * theme.scale
         edge = marks.pen(theme.paper, 0.8) if len(points) <= 300 or self._kind == "boundary" else None
         seen = np.abs(to_units(points, self._box) - 0.5).max(axis=1) <= 0.5
         spots = self.pixels(points)
         if data.f.classifies:
+            edge = edge and marks.pen(faded(theme.ink, 0.7), 0.8)
             for value, color in enumerate(CLASS_COLORS):
                 marks.markers(painter, spots[seen & (data.y == value)], value, radius, theme.racer(color), edge)
         else:

@@ -9,6 +9,7 @@ from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
 from gdviz.engine.plan import Status
+from gdviz.optimizers.explain import titled
 from gdviz.study.landscape import Box
 from gdviz.study.results import STATUS_WORDS
 from gdviz.study.sweep import Sweep, is_log
@@ -55,21 +56,22 @@ class SweepView(PlotView):
         notes += [_("refining…")] if sweep.provisional else []
         x_ticks = log_ticks if is_log(self._names[0]) else linear_ticks
         box = (float(xs[0]), float(xs[-1]), *y_span)
-        return Frame(_("Outcomes"), tuple(notes), self._names[0], y_name, box, x_ticks, y_ticks, side=side)
+        return Frame(_("Outcomes"), tuple(notes), _title(self._names[0]), y_name, box, x_ticks, y_ticks, side=side)
 
     def _map(self, sweep: Sweep, theme: Theme) -> Frame:
         converged, logs = sweep.status == Status.CONVERGED, np.log10(np.maximum(sweep.steps, 1))
         low, high = (logs[converged].min(), logs[converged].max() + 1e-3) if converged.any() else (0.0, 1.0)
-        rgba = theme.colors(_level((logs - low) / (high - low)))
+        rgba = theme.colors((logs - low) / (high - low))
         for status in set(Status) - {Status.CONVERGED}:
-            rgba[sweep.status == status, :3] = rgb(_status_color(status, theme))
+            rgba[sweep.status == status, :3] = 0.7 * rgb(_status_color(status, theme)) + 0.3 * rgb(theme.paper)
         self._cells.place(rgba, *self._grid)
         self._bar = [((at - low) / (high - low), words) for at, words in log_ticks(low, high, 4)]
         ticks = log_ticks if is_log(self._names[1]) else linear_ticks
-        return self._framed(self._names[1], (float(self._grid[1][0]), float(self._grid[1][-1])), ticks, 58)
+        return self._framed(_title(self._names[1]), (float(self._grid[1][0]), float(self._grid[1][-1])), ticks, 58)
 
     def _curves(self, sweep: Sweep) -> Frame:
-        tame = (sweep.status != Status.DIVERGED) & np.isfinite(sweep.loss)
+        first = self.shown.runners[0].trace.losses[0]  # Runs that end far above it are pinned to the top.
+        tame = (sweep.status != Status.DIVERGED) & (sweep.loss <= first + 3 * abs(first))
         loss = sweep.loss if tame.any() else np.nan_to_num(sweep.loss)
         among = tame if tame.any() else ~tame
         log = loss[among].min() >= 0 and loss[among].max() > 50 * loss[among].min()
@@ -91,7 +93,7 @@ class SweepView(PlotView):
     def paint_still(self, painter: QPainter) -> None:
         sweep, theme, area = self._sweep, self.shown.theme, self.area
         if len(self._grid) == 2:
-            colors = theme.colors(_level(np.linspace(0, 1, 256)))[:, :3]
+            colors = theme.colormap
             color_bar(painter, area, _("steps"), self._bar, colors, theme)
         else:
             middle = self.unit_pixels(np.array([[0, 0.5], [1, 0.5]]))
@@ -165,9 +167,8 @@ class SweepView(PlotView):
             )
 
 
-def _level(slowness: Array) -> Array:
-    """Quick runs stand out most from the paper."""
-    return 1 - 0.85 * slowness
+def _title(name: str) -> str:
+    return _("learning rate η") if name == "lr" else titled(name)
 
 
 def _placed(name: str, values: Array | float) -> Array:
@@ -175,5 +176,5 @@ def _placed(name: str, values: Array | float) -> Array:
 
 
 def _status_color(status: Status, theme: Theme) -> QColor:
-    colors = theme.good, theme.racers[4], theme.muted, theme.racers[0], theme.racers[2]
+    colors = theme.good, theme.warn, theme.muted, theme.bad, theme.racers[7]
     return QColor(colors[status])

@@ -91,8 +91,12 @@ class ProgressView(PlotView):
             for each in self._series
             for last in [each.runner.step(horizon)]
         }
-        # A run that blows up would flatten the others, so it leaves the picture unless it is alone.
+        # A run that blows up leaves the picture once it would flatten the others, unless it is alone.
         tame = [values for each, values in seen.items() if each.runner.trace.status != Status.DIVERGED]
+        if tame and len(tame) < len(seen):
+            rest = np.concatenate(tame)
+            most = 1e8 * rest.max() if rest.min() >= 0 and view.log is not False else 30 * np.abs(rest).max()
+            tame = [values for values in seen.values() if np.abs(values).max() <= most] or tame
         values = np.concatenate([np.zeros(0), *(tame or seen.values()), *(v[:1] for v in seen.values())])
         limit = scene.sharpness[2] if view.plot == "sharpness" and scene.sharpness else None
         values = values if limit is None else np.append(values, limit[0])

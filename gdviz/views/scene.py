@@ -32,6 +32,7 @@ class Runner:
     trace: Trace
     hidden: bool = False
     recorded: bool = False
+    jitters: bool = False
 
     @property
     def finished(self) -> bool:
@@ -55,10 +56,14 @@ class Runner:
 def runners_of(experiment: Experiment, traces: list[Trace]) -> tuple[Runner, ...]:
     """`traces` has one for each racer, then one for each recorded path."""
     colors, count = experiment.colors(), len(experiment.racers)
+    batched = (experiment.batch_size or np.inf) < len(experiment.problem.data or ())
     free = [color for color in range(len(traces) + count) if color not in colors]
     racers = zip(experiment.racers, experiment.labels(), colors, traces, strict=False)
     return (
-        *(Runner(i, label, color, trace, racer.hidden) for i, (racer, label, color, trace) in enumerate(racers)),
+        *(
+            Runner(i, label, color, trace, racer.hidden, jitters=bool(racer.noise) or batched)
+            for i, (racer, label, color, trace) in enumerate(racers)
+        ),
         *(
             Runner(count + i, localized(path.name), free[i], traces[count + i], recorded=True)
             for i, path in enumerate(experiment.paths)

@@ -91,7 +91,7 @@ def paint_ellipse(painter: QPainter, scene: Scene, place: Place, bounds: QRectF)
     ring = (np.column_stack([np.cos(angles), np.sin(angles)]) * radii / radii.max()) @ vectors.T
     center = place(np.zeros((1, 2)))
     ring = place(ring * np.ptp(scene.box[:2]) * 1e-4) - center
-    ring = center + ring * 0.22 * min(bounds.width(), bounds.height()) / np.abs(ring).max()
+    ring = center + ring * 0.16 * min(bounds.width(), bounds.height()) / np.abs(ring).max()
     if np.isfinite(ring).all():
         painter.setPen(marks.pen(theme.ink, 1.5 * theme.scale, dashed=bool(values[0] <= 0)))
         painter.setBrush(faded(theme.ink, 0.08) if values[0] > 0 else Qt.BrushStyle.NoBrush)

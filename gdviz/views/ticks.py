@@ -56,6 +56,11 @@ def height_ticks(heights: Heights, most: float) -> Ticks:
         ticks = [(value, label(value)) for value in sorted(values) if value <= heights.high]
     kept: Ticks = []
     for value, text in ticks:
+        text = (
+            f"{value:.3g}".replace("e+0", "e").replace("-", "−")
+            if 1e4 <= abs(value) < 1e7 and f"{value:.3g}" == f"{value:.2g}"
+            else text
+        )
         height = float(heights(np.float64(value)))  # type: ignore[arg-type]
         if height > -0.03 and (not kept or (height - kept[-1][0] >= 0.8 / max(most, 2) and text != kept[-1][1])):
             kept.append((max(height, 0.0), text))

@@ -184,6 +184,9 @@ class Trails:
             index, units, points, within = index[moved], units[moved], points[moved], within[moved]
         starts, ends, behind = self._segments(drawn, units, points, within, space)
         width = 2.0 * theme.scale
+        if line.runner.jitters:  # Else it would soon be a solid blot over everything else.
+            marks.segments(painter, starts, ends, marks.pen(faded(color, 0.5 if self._halo else 0.75), 0.6 * width))
+            return
         if self._halo:
             if layered:
                 painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)

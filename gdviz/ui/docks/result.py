@@ -27,7 +27,7 @@ class Grid(QTableWidget):
     """A small table that is as tall as its rows. Its first column takes the spare width."""
 
     def __init__(self, headers: list[str], widths: list[str]) -> None:
-        """`widths` holds a text as wide as each column but the first."""
+        """`widths` holds a text as wide as each column but the first must be."""
         super().__init__(0, len(headers))
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * 0.9)
@@ -51,8 +51,16 @@ class Grid(QTableWidget):
         header.setMinimumSectionSize(20)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for index, sample in enumerate(widths, 1):
-            header.resizeSection(index, max(map(self.fontMetrics().horizontalAdvance, (sample, headers[index]))) + 8)
+        self._least = [max(map(self._width, texts)) for texts in zip(widths, headers[1:], strict=True)]
+        self.narrow()
+
+    def _width(self, text: str) -> int:
+        return self.fontMetrics().horizontalAdvance(text) + 8
+
+    def narrow(self) -> None:
+        """Columns only widen as they are filled, so that they keep still during a run."""
+        for index, width in enumerate(self._least, 1):
+            self.setColumnWidth(index, width)
 
     def fill(self, rows: list[list[str]], most: int = 8) -> None:
         if self.rowCount() != len(rows):
@@ -61,6 +69,8 @@ class Grid(QTableWidget):
             self.setFixedHeight(rows_high + self.horizontalHeader().sizeHint().height() + 3)
         for r, cells in enumerate(rows):
             for c, text in enumerate(cells):
+                if c and 0 < self.columnWidth(c) < self._width(text):
+                    self.setColumnWidth(c, self._width(text))
                 if item := self.item(r, c):
                     item.setText(text)
                 else:
@@ -75,9 +85,8 @@ class Grid(QTableWidget):
 class ResultPanel(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        longest = max((_(word) for word in STATUS_WORDS.values()), key=len)
         headers = [_("Racer"), _("Status"), _("Steps"), _("Evals"), _("Loss"), "‖∇J‖"]
-        self.standings = Grid(headers, [longest, "10000", "10000", "-8.8e-18", "8e+188"])
+        self.standings = Grid(headers, [_("running"), "100", "100", "8.8e-8", "8e-8"])
         describe(
             self.standings,
             _("Standings"),
@@ -126,6 +135,8 @@ class ResultPanel(Panel):
                 _brief(trace.slopes[step], 2),
             )
             rows.append([runner.label, word, *numbers])
+        if (scene.runners, scene.theme) != self._runners and not scene.preview:
+            self.standings.narrow()
         self.standings.blockSignals(True)
         self.standings.fill(rows)
         # Evaluations are worth a column only where they differ from steps.
