@@ -26,6 +26,9 @@ from gdviz.views.theme import DARK, LIGHT
 
 FIRST_RACE = "hills"
 
+SWITCH_INTERVAL = 0.0005
+"""How long a worker may keep the GUI thread waiting for the GIL."""
+
 
 def user_settings() -> QSettings:
     return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gdviz", "gdviz")
@@ -145,7 +148,7 @@ def launch(
     loop, hook, interval = QEventLoop(), sys.excepthook, sys.getswitchinterval()
     application.finished.connect(loop.quit)
     sys.excepthook = application.report
-    sys.setswitchinterval(0.0005)  # How long a worker may keep the GUI thread waiting for the GIL.
+    sys.setswitchinterval(SWITCH_INTERVAL)
     interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         loop.exec()

@@ -1,0 +1,77 @@
+"""One run through the Python API, with its trace kept."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import torch
+
+import gdviz
+from benchmarks.report import against, alternate, at_most, seconds
+
+jax.config.update("jax_enable_x64", True)
+
+
+def himmelblau(p):
+    return (p[0] ** 2 + p[1] - 11) ** 2 + (p[0] + p[1] ** 2 - 7) ** 2
+
+
+def rosenbrock(p):
+    return (100 * (p[1:] - p[:-1] ** 2) ** 2 + (1 - p[:-1]) ** 2).sum()
+
+
+def with_torch(loss, start, steps):
+    theta, path = torch.tensor(start, dtype=torch.float64, requires_grad=True), []
+    optimizer = torch.optim.Adam([theta], lr=0.01)
+    for _ in range(steps):
+        optimizer.zero_grad()
+        loss(theta).backward()
+        optimizer.step()
+        path.append(theta.detach().clone())
+    return path[-1].numpy()
+
+
+def with_optax(loss, start):
+    rule = optax.adam(0.01)
+
+    @jax.jit
+    def step(theta, state):
+        update, state = rule.update(jax.grad(loss)(theta), state)
+        return theta + update, state
+
+    def run(steps):
+        theta, path = jnp.array(start), []
+        state = rule.init(theta)
+        for _ in range(steps):
+            theta, state = step(theta, state)
+            path.append(theta)
+        theta.block_until_ready()
+
+    run(5)
+    return run
+
+
+def compare(title, formula, loss, start):
+    def ours(steps):
+        return gdviz.run(formula=formula, start=start, optimizers=["adam"], lr=0.01, stop="none", max_steps=steps)
+
+    np.testing.assert_allclose(ours(100).runs[0].theta, with_torch(loss, start, 100), rtol=1e-7)
+    jitted = with_optax(loss, start)
+    own, slow, fast = alternate(
+        lambda: 20_000 / seconds(lambda: ours(20_000)),
+        lambda: 1000 / seconds(lambda: with_torch(loss, start, 1000)),
+        lambda: 20_000 / seconds(lambda: jitted(20_000)),
+    )
+    against(f"Adam, {title}", own, "torch.optim", slow, "steps/s", 20)
+    against(f"Adam, {title}", own, "jitted optax step", fast, "steps/s", 1.2)
+
+
+def main():
+    compare("2 parameters", "(x^2+y-11)^2+(x+y^2-7)^2", himmelblau, [0.1, -4.6])
+    chain = "+".join(f"100(x{i + 1}-x{i}^2)^2+(1-x{i})^2" for i in range(1, 20))
+    compare("20 parameters", chain, rosenbrock, [-1.0, 0.5] * 10)
+    worst = 0.0
+    for function, rate in [("rosenbrock", 0.01), ("rastrigin", 0.001), ("beale", 1e-5), ("pyramid", 0.1)]:
+        run = gdviz.run(function=function, lr=rate).runs[0]
+        worst = max(worst, seconds(lambda run=run: run.findings))
+    at_most("Diagnosis, worst of 4 failing runs", worst, "s", 0.1)
