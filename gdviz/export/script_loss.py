@@ -9,7 +9,7 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.work import tick
 from gdviz.export.excerpts import Excerpts
-from gdviz.formula import Formula, derivatives
+from gdviz.formula import Formula
 from gdviz.problems.fit import Fit
 from gdviz.problems.models import Linear, Network, Typed
 from gdviz.problems.objective import differences
@@ -100,11 +100,8 @@ def formula_loss(formula: Formula, curved: bool) -> list[str]:
 
 
 def _formula(formula: Formula, curved: bool) -> list[str]:
-    parts = [f"FORMULA = {formula.understood!r}  # Below, p0, p1, … are the parameters and d0, d1, … any columns."]
-    parts.append(formula.source().strip())
-    if curved:
-        parts.append(formula._generator.hessian(derivatives.hessian(formula._slopes)).strip())
-    return parts
+    named = f"FORMULA = {formula.understood!r}  # Below, p0, p1, … are the parameters and d0, d1, … any columns."
+    return [named, formula.source(hessian=curved).strip()]
 
 
 def fit_loss(f: Fit, curved: bool, excerpts: Excerpts) -> list[str]:

@@ -80,9 +80,15 @@ class Formula:
         """The number of operations in one gradient."""
         return operation_count(self._slopes)
 
-    def source(self) -> str:
-        """Python that defines `value` and `gradient`, given `np`. p0, p1, … are the parameters, d0, d1, … the data."""
-        return self._generator.value(self._root) + "\n\n" + self._generator.gradient(self._slopes)
+    def source(self, hessian: bool = False) -> str:
+        """Python that defines `value`, `gradient` and if asked `hessian`, given `np`.
+
+        p0, p1, … are the parameters, and d0, d1, … the data.
+        """
+        parts = [self._generator.value(self._root), self._generator.gradient(self._slopes)]
+        if hessian:
+            parts.append(self._generator.hessian(derivatives.hessian(self._slopes)))
+        return "\n\n".join(parts)
 
     @_Lazy
     def _slopes(self) -> list[Node]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.problems.algebra import ticking
 from gdviz.problems.objective import summed
 
 
@@ -19,7 +20,7 @@ def eigen(matrix: Array) -> tuple[Array, Array]:
         x = np.where(radius == 0, 1.0, x)
         length = np.hypot(x, y)
         return np.array([mean - radius, mean + radius]), np.array([[-y, x], [x, y]]) / length
-    values, vectors = np.linalg.eigh(np.moveaxis(matrix, (0, 1), (-2, -1)))
+    values, vectors = ticking(np.linalg.eigh, np.moveaxis(matrix, (0, 1), (-2, -1)))
     return np.moveaxis(values, -1, 0), np.moveaxis(vectors, (-2, -1), (0, 1))
 
 

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.i18n import _
 from gdviz.core.work import tick
+from gdviz.problems.algebra import ticking
 from gdviz.problems.losses import LogLoss, Loss, Squared
 from gdviz.problems.models import Linear, Model, Network, Typed
 from gdviz.problems.objective import Floats, Objective, along, apply_each, summed
@@ -35,6 +37,10 @@ class Fit(Objective):
         self.smooth, self.total = loss.smooth and model.smooth, model.total
         self.curved = loss.smooth or bool(l2) or isinstance(model, Typed)
         self.zero_is_enough = isinstance(model, Network) and not self.classifies
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (_(self.names[0]), *self.names[1:]) if isinstance(self.model, Linear) else self.names
 
     @cached_property
     def inputs(self) -> Array:
@@ -144,7 +150,7 @@ class LeastSquares(Fit):
         for row in range(0, self.rows, block):
             tick(row / self.rows)
             rows = np.concatenate([model.inputs(data.x[row : row + block]), data.y[None, row : row + block]])
-            triangle = np.linalg.qr(np.concatenate([triangle.T, rows], axis=1).T, mode="r")
+            triangle = ticking(np.linalg.qr, np.concatenate([triangle.T, rows], axis=1).T, mode="r")
         self._triangle = triangle
         root = triangle * np.sqrt(loss.factor * self.share)
         if l2:
@@ -157,6 +163,8 @@ class LeastSquares(Fit):
             self.scalar_gradient = self._gradient_of_floats
 
     def _times(self, matrix: Array, vectors: Array) -> Array:
+        if matrix.size * vectors.shape[1] > 1e8:
+            return ticking(apply_each, matrix, vectors.T).T
         if len(self.names) > _FEW:
             return apply_each(matrix, vectors.T).T
         return np.asarray(reduce(add, matrix.T[..., None] * vectors[:, None]))
@@ -175,7 +183,11 @@ class LeastSquares(Fit):
         return tuple([reduce(add, map(mul, row, residuals)) for row in self._lists[1]])
 
     def hessian(self, theta: Array) -> Array:
-        return np.broadcast_to(along(self._twice_a_t @ self._a, theta.ndim + 1), (len(theta), *theta.shape))
+        return np.broadcast_to(along(self._hessian, theta.ndim + 1), (len(theta), *theta.shape))
+
+    @cached_property
+    def _hessian(self) -> Array:
+        return np.asarray(ticking(np.matmul, self._twice_a_t, self._a))
 
     def sampled(self, most: int) -> Objective:
         return self
@@ -189,4 +201,4 @@ class LeastSquares(Fit):
         """The minimum, by linear algebra. Where there are many, the shortest once columns have equal length."""
         lengths = np.linalg.norm(self._a, axis=0)
         lengths[lengths == 0] = 1
-        return np.asarray(np.linalg.lstsq(self._a / lengths, self._b, rcond=1e-12)[0] / lengths)
+        return np.asarray(ticking(np.linalg.lstsq, self._a / lengths, self._b, rcond=1e-12)[0] / lengths)

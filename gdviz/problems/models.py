@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_
 from gdviz.core.work import tick
 from gdviz.formula import Formula
 from gdviz.problems.objective import along, apply_each, summed
@@ -81,7 +81,7 @@ class Linear(Model):
         self.degree = degree
         raised = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
         powers = ["", *(str(power).translate(raised) for power in range(2, degree + 1))]
-        self.names = (_("intercept"), *(name + power for power in powers for name in features))
+        self.names = (N_("intercept"), *(name + power for power in powers for name in features))
         self.standard = Standard.of(self._powers(x), scale)
         self.weights = np.concatenate([[0.0], 1 / self.standard.spread])
         self.cost = float(len(self.names))
@@ -172,6 +172,11 @@ class Network(Model):
         return np.concatenate(
             [part.reshape(len(part), math.prod(part.shape[1:])) for layer in layers for part in layer], axis=1
         ).T
+
+    def distinct_units(self, theta: Array) -> list[int]:
+        """For each hidden layer, how many of its units differ in what feeds them."""
+        units = (np.concatenate([w[0], b[0]], axis=1) for w, b in self._layers(theta)[:-1])
+        return [len(np.unique(np.round(each / (np.abs(each).max() or 1.0), 9), axis=0)) for each in units]
 
     def inputs(self, x: Array) -> Array:
         return self.standard.apply(x.T)

@@ -45,6 +45,11 @@ class Objective(ABC):
     thread_safe = True
     """False where two threads must not evaluate it at once."""
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names as they are shown, in the user's language."""
+        return self.names
+
     scalar_gradient: Callable[[Floats], Floats] | None = None
     """The gradient on Python floats, equal to the last bit, where there is one. Small single runs are faster on it."""
 
@@ -60,6 +65,9 @@ class Objective(ABC):
         """Shape (D, D, *batch). Unless overridden, by central differences of the gradient."""
         slopes = differences(self.gradient, theta)
         return np.asarray((slopes + slopes.swapaxes(0, 1)) / 2)
+
+    def insist(self, theta: Array) -> None:  # noqa: B027
+        """Raise whatever fault of the user's own code lies behind a NaN at positions that a run has reached."""
 
     def restricted(self, rows: Array) -> "Objective":
         """The same loss over some of the data rows."""

@@ -19,7 +19,7 @@ from gdviz.problems.objective import Objective, differences
 class FormulaObjective(Objective):
     def __init__(self, formula: Formula) -> None:
         self.formula = formula
-        self.names, self.cost = formula.parameters, float(formula.size)
+        self.names, self.cost = formula.parameters, max(float(formula.size), 1.0)
         self.smooth, self.total = formula.smooth, formula.total
 
     def value(self, theta: Array) -> Array:
@@ -50,12 +50,16 @@ class UserFunctionError(InputError):
 
 
 class PythonObjective(Objective):
-    """Calls the user's function once for each position. Without a gradient, it takes central differences."""
+    """Calls the user's function once for each position. Without a gradient, it takes central differences.
+
+    Probes go to places that no run visits, so unless it is `strict`, a place where the function raises only counts as
+    outside the domain.
+    """
 
     total = thread_safe = False
 
-    def __init__(self, function: PythonFunction) -> None:
-        self.function, self.names = function, tuple(function.names)
+    def __init__(self, function: PythonFunction, strict: bool = False) -> None:
+        self.function, self.names, self.strict = function, tuple(function.names), strict
         self.cost = 1000.0 * (1 if function.gradient else 2 * len(self.names))
 
     def value(self, theta: Array) -> Array:
@@ -65,6 +69,11 @@ class PythonObjective(Objective):
         if self.function.gradient is None:
             return differences(self.value, theta)
         return self._each(self.function.gradient, theta, (len(theta),))
+
+    def insist(self, theta: Array) -> None:
+        strict = PythonObjective(self.function, strict=True)
+        strict.value(theta)
+        strict.gradient(theta)
 
     def check_gradient(self, theta: Array) -> None:
         """Refuse a gradient that disagrees with finite differences at `theta` and just beside it."""
@@ -76,8 +85,7 @@ class PythonObjective(Objective):
                 values = {"given": show_all(given), "point": show_all(point), "measured": show_all(measured)}
                 raise InputError(message.format(**values), "gradient")
 
-    @staticmethod
-    def _each(function: Callable[[Array], Any], theta: Array, shape: tuple[int, ...]) -> Array:
+    def _each(self, function: Callable[[Array], Any], theta: Array, shape: tuple[int, ...]) -> Array:
         points = theta.reshape(len(theta), -1).T.copy()
         results = np.full((len(points), *shape), np.nan)
         for index in np.flatnonzero(np.isfinite(points).all(axis=1)):
@@ -88,8 +96,9 @@ class PythonObjective(Objective):
             except OverflowError:
                 results[index] = np.exp(1e3)  # Infinity, in a way that numpy too knows for an overflow.
             except Exception as error:
-                if isinstance(error, ValueError) and str(error).startswith(("math domain", "expected a ")):
-                    continue  # The math module's way of saying NaN.
+                maths_nan = isinstance(error, ValueError) and str(error).startswith(("math domain", "expected a "))
+                if maths_nan or not self.strict:
+                    continue
                 message = _("Your function raised {error} at {point}.")
                 fault = f"{type(error).__name__}: {error}"
                 raise UserFunctionError(message.format(error=fault, point=show_all(points[index]))) from error

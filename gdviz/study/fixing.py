@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show, show_all
 from gdviz.core.settings import join_spec
 from gdviz.engine.minimum import at_minimum
@@ -18,6 +18,7 @@ from gdviz.engine.trace import Trace
 from gdviz.optimizers import BUILT_IN, title_of
 from gdviz.problems.fit import Fit
 from gdviz.problems.fitting import model_kind
+from gdviz.problems.models import Network
 from gdviz.study.diagnosis import Diagnosis
 from gdviz.study.diagnosis.finding import digits_apart
 from gdviz.study.experiment import MOST_RACERS, Experiment, Recorded
@@ -45,7 +46,7 @@ class Fix:
         """The words of a `gdviz run` that repeats the trial, given the options that made the failing run."""
         experiment, racer = self.experiment, self.experiment.racers[0]
         written = isinstance(options.data, str | PathLike | None) and not callable(options.function)
-        if not written or racer.optimizer not in BUILT_IN:
+        if not written or options.base or not (racer.optimizer in BUILT_IN or options.plugins):
             return None
         words: dict[str, Any] = {key: self.change[key] for key in self.change.keys() - {"optimizer", "start"}}
         if "start" in self.change or not isinstance(options.start, str | None):
@@ -143,7 +144,7 @@ def _is_better(trial: _Trial, trace: Trace, diagnosis: Diagnosis) -> bool:
     if "l2" in trial.change or "unbounded" in diagnosis.codes:
         return trial.converged
     fall = float(trace.losses[0]) - min(loss, before)
-    if trace.status == Status.CONVERGED:
+    if trace.status == Status.CONVERGED and "identical-units" not in diagnosis.codes:
         if "local-minimum" in diagnosis.codes:
             return trial.converged and loss < before - 1e-6 * abs(before) - 1e-9 * fall
         return trial.converged and 2 * trial.trace.steps < trace.steps
@@ -213,6 +214,8 @@ def _summary(race: Race, index: int, change: Change) -> str:
                 )
         elif key == "optimizer" and value == race.experiment.racers[index].optimizer:
             text = _("use the usual settings of {value}")
+        elif key == "start" and isinstance(race.f, Fit) and isinstance(race.f.model, Network):
+            text = _("start from random weights")
         elif key == "schedule":
             text = _("keep the rate constant") if value == "constant" else _("let the rate decay ({value})")
         else:
@@ -233,7 +236,7 @@ def _summary(race: Race, index: int, change: Change) -> str:
         elif not isinstance(value, str):
             value = f"{value:,}" if isinstance(value, int) else show_all(np.atleast_1d(value), 4, 4)
         parts.append(text.format(value=value))
-    summary = _("{first} and {last}").format(first=", ".join(parts[:-1]), last=parts[-1]) if parts[1:] else parts[0]
+    summary = _("{first} and {last}").format(first=_(", ").join(parts[:-1]), last=parts[-1]) if parts[1:] else parts[0]
     return summary[0].upper() + summary[1:]
 
 
@@ -244,7 +247,7 @@ def _outcome(trace: Trace, trial: _Trial) -> str:
         text = _("This changes the problem, to one with a single minimum. Tried: it reaches that at step {steps:,}.")
         f = trial.race.f
         if isinstance(f, Fit) and f.classifies:
-            text += " " + _("The accuracy is {score:.1%}.").format(score=f.score(trial.trace.path[-1]))
+            text = sentences(text, _("The accuracy is {score:.1%}.").format(score=f.score(trial.trace.path[-1])))
     elif not trial.converged:
         text = _("Tried: it does not reach a minimum, but by step {steps:,} the loss is {loss} instead of {before}.")
     elif trace.status == Status.CONVERGED and loss < before - 1e-6 * abs(before) and before - loss > 1e-12:

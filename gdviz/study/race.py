@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _, language
+from gdviz.core.i18n import _
 from gdviz.core.numbers import show_all
 from gdviz.core.settings import number
 from gdviz.engine.plan import Plan
@@ -45,7 +45,7 @@ class Race:
         points = self.experiment.paths[index].points
         if not points or any(len(point) != len(self.start) for point in points):
             message = _("Each point of a recorded path needs {count} numbers, for {names}.")
-            raise InputError(message.format(count=len(self.start), names=", ".join(self.f.names[:12])), "paths")
+            raise InputError(message.format(count=len(self.start), names=", ".join(self.f.labels[:12])), "paths")
         with np.errstate(all="ignore"):
             path = self.f.from_user(np.array(points, float).T)
             loss, slope = self.f.value(path), np.hypot.reduce(np.abs(self.f.gradient(path)), axis=0)
@@ -74,6 +74,7 @@ def prepare(experiment: Experiment, before: Race | None = None) -> Race:
     given = _start(experiment, f)
     with np.errstate(all="ignore"):
         start = f.from_user(given)
+        f.insist(start)
         if not (np.isfinite(f.value(start)) and np.isfinite(f.gradient(start)).all()):
             message = _("The loss or its gradient is not finite at the start {start}. Choose another start.")
             raise InputError(message.format(start=show_all(given)), "start")
@@ -89,13 +90,13 @@ def prepare(experiment: Experiment, before: Race | None = None) -> Race:
     return Race(experiment, f, start, tuple(given.tolist()), plans)
 
 
-_recent: deque[tuple[Problem, str, Objective]] = deque(maxlen=2)
+_recent: deque[tuple[Problem, Objective]] = deque(maxlen=2)
 
 
 def objective_of(problem: Problem) -> Objective:
     """The same object for the same problem, lately: setting up a large fit is dear."""
-    for known, spoken, f in list(_recent):
-        if known == problem and spoken == language():
+    for known, f in list(_recent):
+        if known == problem:
             return f
     if problem.data is not None:
         columns = problem.data, problem.target, problem.features
@@ -106,7 +107,7 @@ def objective_of(problem: Problem) -> Objective:
         f = FormulaObjective(function_named(problem.function).parsed(problem.constants))
     else:
         f = FormulaObjective(parse(problem.formula))
-    _recent.append((problem, language(), f))
+    _recent.append((problem, f))
     return f
 
 
@@ -114,7 +115,7 @@ def _start(experiment: Experiment, f: Objective) -> Array:
     if experiment.start is not None:
         if len(experiment.start) != len(f.names):
             message = _("The start needs {count} numbers, for {names}, but has {given}.")
-            names = ", ".join(f.names[:12]) + ", …" * (len(f.names) > 12)
+            names = ", ".join(f.labels[:12]) + ", …" * (len(f.names) > 12)
             raise InputError(message.format(count=len(f.names), names=names, given=len(experiment.start)), "start")
         return np.array([number(value, "start") for value in experiment.start])
     if experiment.problem.function:

@@ -33,6 +33,9 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
         for more in {}, _ANY_RATE, {"scale": "standard", "lr": None} if scalable else {}, _switch(race, index, "bfgs"):
             yield from ({"l2": l2} | more for l2 in (0.001, 0.01))
         return
+    if "identical-units" in codes:
+        yield from (start | (_ANY_RATE if long else {}) for start in starts)
+        return
     if codes & {"saddle", "maximum", "local-minimum", "unbounded"} and not long:
         yield from starts
     if "stopped-early" in codes or (trace.status == Status.STALLED and "plateau" in codes):

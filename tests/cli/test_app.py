@@ -43,6 +43,9 @@ def test_a_plugin_is_saved_by_name_and_asked_for(command, tmp_path):
     setup = "--formula", "x^2", "--start", "8", "--optimizer", "halver:lr=0.5", "--max-steps", "3"
     first = command("run", *setup, "--plugin", "mine.py", "--save", "e.toml", "--json")
     assert json.loads(first.stdout)["runs"][0]["theta"] == [1.0]
+    slow = command("run", "e.toml", "--plugin", "mine.py", "--lr", "1e-6", "--max-steps", "500", "--json")
+    fixed = json.loads(command("run", *json.loads(slow.stdout)["runs"][0]["fix"], "--json").stdout)["runs"][0]
+    assert (fixed["optimizer"], fixed["status"]) == ("halver", "converged")
     assert "step(" not in (tmp_path / "e.toml").read_text()
     refused = command("run", "e.toml")
     assert refused.returncode == 2 and "halver" in refused.stderr and "--plugin" in refused.stderr

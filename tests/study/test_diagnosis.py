@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gdviz.core.errors import InputError
 from gdviz.optimizers import OPTIMIZERS, Optimizer
 from gdviz.study.diagnosis import diagnose, rate_limit, sharpness
 from gdviz.study.options import Options
@@ -141,3 +142,31 @@ def test_sharpness_along_a_run():
 def test_a_large_networks_limit_matches_its_full_hessian():
     race = prepare(Options(data=LINE, model="mlp:10,10", scale="standard", lr=1e-3).experiment())
     assert rate_limit(race, 0) == pytest.approx(2 / np.linalg.eigvalsh(race.f.hessian(race.start))[-1], rel=1e-3)
+
+
+@pytest.mark.parametrize("lr", [None, 1e-4, 0.1])
+def test_probes_never_fail_a_run_whose_function_raises_elsewhere(lr):
+    def loss(p):
+        assert -5 < p[0] < 5
+        return (p[0] - 1) ** 2
+
+    result = run(function=loss, start=[3], lr=lr, max_steps=200)
+    assert result.status == ("max-steps" if lr == 1e-4 else "converged")
+    assert result.diagnosis.codes == ["lr-too-small"] * (lr == 1e-4)
+    with pytest.raises(InputError, match=r"AssertionError.* at \(?-9"):
+        run(function=loss, start=[3], lr=3)
+
+
+@pytest.mark.parametrize("value", [0.0, 0.5])
+def test_identical_units_are_fixed_by_a_random_start(value):
+    result = run(lesson="xor", scene=3, start=[value] * 17)
+    assert result.diagnosis.codes[0] == "identical-units" and "ill-conditioned" not in result.diagnosis.codes
+    assert result.findings[0].values == {"units": 4, "layer": 1, "distinct": 1}
+    assert result.remedy.summary == "Start from random weights"
+    assert run(base=result.remedy.experiment).score == 1
+
+
+def test_a_rate_that_has_decayed_is_not_told_to_decay():
+    constant, cosine = run_race(prepare(Options(lesson="mini-batches", scene=4).experiment())).runs
+    assert "A rate that decays" in constant.findings[0].message
+    assert "has decayed" in cosine.findings[0].message and "would calm" not in cosine.findings[0].message

@@ -6,6 +6,7 @@ from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.problems.curvature import eigen
 from gdviz.problems.fit import Fit, LeastSquares
+from gdviz.problems.models import Network
 from gdviz.study.diagnosis.case import Case
 from gdviz.study.diagnosis.finding import Evidence, Finding, found
 
@@ -57,6 +58,22 @@ def collinear(case: Case) -> Finding | None:
 def _overlaps(gram: Array) -> tuple[Array, Array]:
     lengths = np.sqrt(np.where(np.diag(gram) > 0, np.diag(gram), 1.0))
     return eigen(gram / lengths / lengths[:, None])
+
+
+def identical_units(case: Case) -> Finding | None:
+    fit = case.fit
+    if fit is None or not isinstance(model := fit.model, Network) or case.broke or fit.score(case.end) == 1:
+        return None
+    counts = np.maximum(model.distinct_units(case.start), model.distinct_units(case.end))
+    for layer, ((units, _feeds), distinct) in enumerate(zip(model.shapes, counts.tolist(), strict=False), 1):
+        if distinct < units:
+            message = _(
+                "The {units} units of hidden layer {layer} act as only {distinct}. Units that start equal get equal "
+                "gradients, so they stay equal. Random starting weights break this symmetry."
+            )
+            values = {"units": units, "layer": layer, "distinct": distinct}
+            return found("identical-units", _("Identical units"), message, Evidence(case.steps, "parameters"), **values)
+    return None
 
 
 def separable(case: Case) -> Finding | None:

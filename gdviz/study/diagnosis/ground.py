@@ -1,8 +1,6 @@
 """Probes of the ground around a run. They do not depend on its optimizer, and each does a bounded amount of work."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +10,6 @@ from gdviz.engine.minimum import at_minimum
 from gdviz.engine.stopping import size
 from gdviz.problems.curvature import conjugate_axes, solve
 from gdviz.problems.objective import Objective, along
-from gdviz.problems.typed import PythonObjective
 from gdviz.study.diagnosis.bending import affordable, is_dense, spectrum
 
 
@@ -35,26 +32,8 @@ class _Tilted(Objective):
         return self.part.hessian(theta)
 
 
-class _Forgiving(PythonObjective):
-    """A user's function may raise at places that their run never visits. Those count as outside its domain."""
-
-    @staticmethod
-    def _each(function: Callable[[Array], Any], theta: Array, shape: tuple[int, ...]) -> Array:
-        def forgiving(point: Array) -> Any:
-            try:
-                return function(point)
-            except OverflowError:
-                raise
-            except Exception:
-                return np.full(shape, np.nan)
-
-        return PythonObjective._each(forgiving, theta, shape)
-
-
 def stand_in(f: Objective, anchor: Array) -> Objective:
-    """A cheap loss that agrees with `f` near `anchor`, and is safe to probe anywhere."""
-    if isinstance(f, PythonObjective):
-        return _Forgiving(f.function)
+    """A cheap loss that agrees with `f` near `anchor`."""
     part = affordable(f, 1e5)
     return f if part is f else _Tilted(f, part, anchor)
 

@@ -168,7 +168,18 @@ def noise_floor(case: Case) -> Finding | None:
     gain = losses[: len(losses) // 2].mean() - losses[len(losses) // 2 :].mean()
     if case.travelling and (gain > excess if case.goal is None else excess < 0.3 * (tail.loss - case.least)):
         return None
-    if case.plan.batch_size:
+    peak = float(case.trace.rates.max())
+    if case.rate < peak / 20:
+        message = _(
+            "The rate has decayed from {first_lr} to {lr}, which calmed the jitter but cannot undo all of it: "
+            "the run is left beside the minimum. More steps, or less noise in each, would bring it closer."
+        )
+    elif case.rate < peak:
+        message = _(
+            "The rate has decayed from {first_lr} to {lr}, but the gradient's noise still makes the run jitter "
+            "by about {swing}. A rate that decays further would calm it."
+        )
+    elif case.plan.batch_size:
         message = _(
             "Each mini-batch of {batch_size} pulls its own way, so at the rate {lr} the run jitters by about {swing} "
             "instead of settling. A rate that decays, or larger batches, would calm it."
@@ -179,7 +190,7 @@ def noise_floor(case: Case) -> Finding | None:
             "instead of settling. A rate that decays would calm it."
         )
     values = {"batch_size": case.plan.batch_size or "", "lr": case.rate, "swing": tail.swing, "excess_loss": excess}
-    return found("noise-floor", _("Noise floor"), message, Evidence(tail.first, "gap"), **values)
+    return found("noise-floor", _("Noise floor"), message, Evidence(tail.first, "gap"), first_lr=peak, **values)
 
 
 def outside_domain(case: Case) -> Finding | None:

@@ -30,7 +30,10 @@ def diagnose(race: Race, index: int, trace: Trace) -> Diagnosis:
 def _findings(case: Case, ray: Ray | None) -> list[Finding | None]:
     """A finding that explains the run in full keeps out those that only describe its symptoms."""
     unbounded, collinear, separable = shape.unbounded(case, ray), data.collinear(case), data.separable(case)
-    if stuck := shape.false_bottom(case):
+    stuck = shape.false_bottom(case)
+    if twins := data.identical_units(case):
+        return [twins, stuck or steps.too_large(case)]
+    if stuck:
         return [stuck, unbounded]
     domain, kink = steps.outside_domain(case), steps.kink(case)
     large = None if kink and not case.climbed else steps.too_large(case)
@@ -56,7 +59,7 @@ def _findings(case: Case, ray: Ray | None) -> list[Finding | None]:
 def _verdict(case: Case, codes: set[str]) -> str:
     needed = pace.steps_needed(case)
     if case.converged:
-        if "local-minimum" in codes:
+        if codes & {"local-minimum", "identical-units"}:
             text = _("It reached a minimum at step {steps}, but not the lowest one.")
         elif "separable" in codes:
             text = _("It came to rest at step {steps}, but only because the slope was lost in rounding.")
@@ -104,6 +107,9 @@ def _hopeless(case: Case, codes: set[str], ray: Ray | None) -> str:
 def _starts(case: Case, codes: set[str]) -> tuple[tuple[float, ...], ...]:
     """A nudge off a flat point, then places ever closer to lower ground."""
     starts = []
+    if "identical-units" in codes and case.fit:
+        drawn = (case.fit.model.start(case.plan.seed + draw) for draw in range(2))
+        return tuple(_beside(case, 0 * start, start) for start in drawn if start is not None)
     if codes & {"saddle", "maximum"}:
         nudges = compass(case.f, case.end) * 0.1 * max(float(size(case.start)), 1.0)
         best = np.fmin(case.f.value(case.end[:, None] + nudges), np.inf).argmin()
