@@ -11,13 +11,14 @@ from PySide6.QtGui import QGuiApplication, QIcon
 
 from gdviz.core import RESOURCES
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _, language, set_language, system_language
+from gdviz.core.i18n import language, set_language, system_language
 from gdviz.study import storage
 from gdviz.study.experiment import Document
 from gdviz.study.options import catalogue_race
+from gdviz.ui.bars import Hint
 from gdviz.ui.context import Context
 from gdviz.ui.dialogs.help import ErrorDialog
-from gdviz.ui.session import last_work
+from gdviz.ui.session import last_scene, last_work
 from gdviz.ui.sources import present
 from gdviz.ui.style import apply_theme
 from gdviz.ui.window import MainWindow
@@ -54,7 +55,7 @@ class Application(QObject):
         if last and last.stat().st_size < 100_000:  # A larger one is read on a worker, below.
             with suppress(InputError):
                 document, path, last = storage.load(last), last, None
-                index = min(int(str(settings.value("last/scene", 0))), len(document.scenes) - 1)
+                index = min(last_scene(settings), len(document.scenes) - 1)
         first = document is None
         self.context = Context(document or Document((catalogue_race(FIRST_RACE),)), index, settings)
         self.context.controller.setParent(self)
@@ -63,9 +64,9 @@ class Application(QObject):
         if path:
             self.context.session.adopt(self.context.session.saved, path)
         if last:
-            self.context.session.open(last)
+            self.context.session.open(last, last_scene(settings))
         elif first:
-            self._hint()
+            Hint(self.context, self.window.caption)
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
         QTimer.singleShot(0, self.window, self.window.sources.offer_recovery)
 
@@ -77,16 +78,14 @@ class Application(QObject):
         window.show()
         return window
 
-    def _hint(self) -> None:
-        words = _("Press Space to start the race. Then drag the ring on the map, and every path follows your hand.")
-        self.window.caption.say(words)
-
     def _speak(self, code: str) -> None:
         set_language(code)
         QGuiApplication.removeTranslator(self._translator)
         folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
         if language() == "zh" and self._translator.load("qtbase_zh_CN", folder):
             QGuiApplication.installTranslator(self._translator)
+            # A first call takes the GIL to look for a Python override. A file dialog's thread must not be the one.
+            QGuiApplication.translate("QFileDialog", "Open")
 
     def _restyle(self) -> None:
         system = "dark" if QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark else "light"

@@ -2,13 +2,14 @@
 
 import time
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
 from gdviz.ui.context import Context
+from gdviz.ui.controller import subject
 from gdviz.ui.history import Place
 from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
 from gdviz.views.scene import Scene
@@ -26,16 +27,48 @@ class Notice(QFrame):
         layout.setStretch(0, 1)
         boxed(layout, (12, 4, 4, 4), self)
         self.hide()
+        self._brief = QTimer(self, singleShot=True, interval=6000)
+        self._brief.timeout.connect(self.hide)
 
     def say(self, words: str | InputError) -> None:
+        self._brief.stop()
         self._said = time.monotonic()
         self.words.setText(str(words))
         self.setVisible(bool(str(words)))
+
+    def mention(self, words: str) -> None:
+        """Say it for a few seconds."""
+        self.say(words)
+        self._brief.start()
 
     def expire(self) -> None:
         """The user has moved on. A message that has had no time to be read stays."""
         if time.monotonic() - self._said > 3:
             self.hide()
+
+
+class Hint(QObject):
+    """The first launch's advice. It goes once it has been followed, or the user has gone on to another problem."""
+
+    def __init__(self, context: Context, caption: Notice) -> None:
+        super().__init__(caption)
+        self._controller, self._caption, self._first = context.controller, caption, context.controller.history.now
+        self._played = self._moved = False
+        self._words = _(
+            "Press Space to start the race. Then drag the ring on the map, and every path follows your hand."
+        )
+        caption.say(self._words)
+        context.controller.drawn.connect(self._follow)
+
+    def _follow(self, scene: Scene) -> None:
+        controller, first, now = self._controller, self._first, self._controller.history.now
+        self._played |= scene.at > 0
+        self._moved |= now.experiment.start != first.experiment.start
+        left = now.document.about != first.document.about or subject(now.experiment) != subject(first.experiment)
+        if left or (self._played and self._moved and not controller.live):
+            if self._caption.words.text() == self._words:
+                self._caption.say("")
+            self.deleteLater()
 
 
 class _Page(QScrollArea):

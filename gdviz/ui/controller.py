@@ -25,6 +25,7 @@ Report = Callable[[InputError | None], None]
 
 PREVIEW_STEPS = 500
 READABLE_SPEED = 4
+_PICTURES = {"race", "landscape", "basins", "sweep"}
 
 
 class Controller(QObject):
@@ -36,6 +37,8 @@ class Controller(QObject):
     """The `Scene` that a frame is about to show: the moment to withdraw extras that no longer belong to it."""
     drawn = Signal(object)
     """The `Scene` of a frame."""
+    resumed = Signal(object)
+    """The names of the workers whose cancelled work is wanted again."""
 
     def __init__(self, document: Document, index: int = 0) -> None:
         super().__init__()
@@ -48,11 +51,14 @@ class Controller(QObject):
         self.extras: dict[str, Any] = {}
         """Further fields of the scene, which the insights and the maps supply."""
         self.live = False
+        self.halted: set[str] = set()
+        """The workers that were cancelled halfway through what is on show."""
         self._pending: Experiment | None = None
         self._report: Report | None = None
         self._then: Callable[[], None] | None = None
         self._drawn_range: Any = None
         self.playback.frame.connect(self._frame)
+        self.playback.toggled.connect(self._toggled)
         self.crew.broke.connect(self._take_back)
         self._sync()
 
@@ -68,6 +74,11 @@ class Controller(QObject):
     def settled(self) -> bool:
         """Whether the runs on show are those of the experiment as it stands."""
         return self.started is not None and self._pending is None
+
+    @property
+    def opening(self) -> bool:
+        """Whether a document or scene is being opened, and may yet prove bad."""
+        return self._then is not None
 
     @property
     def pinned(self) -> Experiment:
@@ -100,10 +111,11 @@ class Controller(QObject):
 
     def look(self, **changes: Any) -> None:
         """Change a view option that undo need not know of."""
-        self.go(self.history.looking(self.history.now.holding(self.experiment.with_view(**changes))))
+        self._show(self.history.looking(self.history.now.holding(self.experiment.with_view(**changes))))
 
     def open(self, place: Place, history: History | None = None, then: Callable[[], None] | None = None) -> None:
         """Show another scene or document from its start. `then` is called once it has proved good."""
+        then = then or (self._then if history else None)  # A scene of a document that is itself still being opened.
 
         def rewind() -> None:
             self.playback.seek(0)
@@ -115,22 +127,49 @@ class Controller(QObject):
         self.go(history.looking(place) if history else History(place))
 
     def go(self, history: History, report: Report | None = None) -> None:
+        self._show(history, report)
+        self._resume()
+
+    def _show(self, history: History, report: Report | None = None) -> None:
         self.history, self._report = history, report or (self._report if self._pending else None)
         self._sync()
         self.edited.emit()
 
     def restart(self) -> None:
         """Compute everything afresh, as after a change of language."""
+        self._report = None
+        for name in ("edit", "tune", "check", "table", "gallery"):  # They would answer to a window that is gone.
+            self.crew[name].cancel()
         self._submit(None)
+        self._resume()
 
     def cancel(self) -> None:
-        """Stop all the work that shows its progress. Runs stay as far as they got."""
+        """Stop all the work that shows its progress. Pictures stay as far as they got, until Play or an edit."""
         for name, worker in list(self.crew.workers.items()):
-            if worker.title:
+            if worker.title and name != "save":
                 worker.cancel()
-                if name == "race" and self._pending is None:
-                    self.playback.extend(self.playback.known, True)
+                self.halted |= {name} & _PICTURES
         self._take_back()
+        if self.started and self.playback.complete and self._pending is None:
+            self.halted.discard("race")
+        if self.halted:
+            self.playback.play(False)
+            self.crew.told.emit(_("Cancelled before the picture was complete. Play or any edit takes it up again."))
+
+    def _toggled(self, playing: bool) -> None:
+        if playing:
+            self._resume()
+
+    def _resume(self) -> None:
+        halted, self.halted = self.halted, set()
+        if not halted:
+            return
+        if self._pending is None and "race" in halted:
+            self._submit(self.started)
+        elif self._pending is None and "landscape" in halted:
+            self._resample()
+        self.resumed.emit(halted)
+        self.crew.told.emit("")
 
     def set_extras(self, **fields: Any) -> None:
         self.extras |= fields
@@ -166,6 +205,10 @@ class Controller(QObject):
         past = self.history.past
         return bool(past) and _runs_of(past[-1].experiment) != _runs_of(self.experiment)
 
+    @property
+    def _on_show(self) -> bool:
+        return self.started is not None and _runs_of(self.experiment) == _runs_of(self.started.race.experiment)
+
     def _frame(self) -> None:
         if scene := self.scene():
             self.staged.emit(scene)
@@ -178,7 +221,7 @@ class Controller(QObject):
             if not self.live and wanted != _runs_of(self._pending):
                 self._submit(self.started)
             self.playback.request_frame()
-        elif self.started and wanted == _runs_of(self.started.race.experiment):
+        elif self._on_show:
             self._accept(self.experiment)
         else:
             self._submit(self.started)
@@ -201,11 +244,11 @@ class Controller(QObject):
         if item.landscape:
             self.crew["landscape"].cancel()
             self.landscape = item.landscape
-        if before and _subject(before.race.experiment) != _subject(item.race.experiment):
+        if before and subject(before.race.experiment) != subject(item.race.experiment):
             self.playback.seek(0)
         self._extend()
         self._drawn_range = None
-        current = _runs_of(self.experiment) == _runs_of(item.race.experiment)
+        current = self._on_show
         self._accept(self.experiment if current else item.race.experiment)
         self._ended()
         if not current:
@@ -269,8 +312,12 @@ class Controller(QObject):
         """Return to the last experiment that ran. Its runs go on, if the failed one had cut them short."""
         if self._pending is None:
             return
-        self.history, self._pending, self._then = self._good, None, None
-        if self.started and not self.playback.complete:
+        self._report = None
+        failed, self.history, self._pending, self._then = self._pending, self._good, None, None
+        if self._on_show:
+            self._accept(self.experiment)
+        wanted = not self._on_show or not (self.playback.complete or "race" in self.halted)
+        if wanted and _runs_of(failed) != _runs_of(self.experiment):
             self._submit(self.started)
         self.playback.request_frame()
         self.edited.emit()
@@ -280,7 +327,7 @@ def _runs_of(experiment: Experiment) -> tuple[Any, ...]:
     return experiment.course, [racer.rule for racer in experiment.racers], [path.points for path in experiment.paths]
 
 
-def _subject(experiment: Experiment) -> tuple[Any, ...]:
+def subject(experiment: Experiment) -> tuple[Any, ...]:
     """What makes a problem a new one, rather than the same one adjusted."""
     problem = experiment.problem
     table = problem.data and problem.data.name

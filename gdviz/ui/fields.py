@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from shiboken6 import isValid
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -145,6 +146,8 @@ class TextField(QWidget):
             self.line.setCursorPosition(0)
 
     def report(self, error: InputError | None) -> None:
+        if not isValid(self):  # The answer came after its form had been given other fields.
+            return
         self._rejected_just_now = error is not None
         if error or not self.error.isHidden():
             self.error.setText(str(error or ""))

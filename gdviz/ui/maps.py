@@ -28,6 +28,7 @@ class Maps(QObject):
         self._keys: dict[str, Any] = {}
         self._known: Basins | None = None
         controller.staged.connect(self._follow)
+        controller.resumed.connect(self._resume)
 
     @property
     def basins(self) -> bool:
@@ -47,6 +48,11 @@ class Maps(QObject):
 
     def zoom(self, spans: Spans | None) -> None:
         self._spans = spans or {}
+        self.controller.playback.request_frame()
+
+    def _resume(self, names: set[str]) -> None:
+        for name in names & self._keys.keys():
+            self._keys[name] = "unfinished"
         self.controller.playback.request_frame()
 
     def _follow(self, scene: Scene) -> None:

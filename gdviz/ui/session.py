@@ -1,8 +1,10 @@
 """The open file: saving it, the recent ones, the last work, and a copy of unsaved work in case of a crash."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from gdviz.core.i18n import _, localized
 from gdviz.study import storage
 from gdviz.study.experiment import Camera, Document, Experiment
 from gdviz.study.race import prepare
-from gdviz.ui.controller import Controller
+from gdviz.ui.controller import Controller, subject
 from gdviz.ui.history import Place
 
 MOST_RECENT = 8
@@ -29,21 +31,42 @@ def last_work(settings: QSettings) -> Path | None:
     return path if path.is_file() else None
 
 
+def last_scene(settings: QSettings) -> int:
+    """The file may have lost scenes since, so this can be past its end."""
+    text = str(settings.value("last/scene", ""))
+    return int(text) if text.isdecimal() else 0
+
+
+@dataclass(frozen=True)
+class _Save:
+    document: Document
+    path: Path
+    opened: int
+    """How many documents had been opened by then."""
+    then: Callable[[], object] | None
+
+    def write(self) -> None:
+        storage.save(self.document.but(scenes=tuple(map(_pinned, self.document.scenes))), self.path)
+
+
 class Session(QObject):
     changed = Signal()
-    saved_to = Signal(object)
 
     def __init__(self, controller: Controller, settings: QSettings) -> None:
         super().__init__(controller)
         self.controller, self._settings = controller, settings
         self.path: Path | None = None
         self.saved: Document | None = controller.history.now.document
+        self._saves: deque[_Save] = deque()
+        self._after_saves: Callable[[], object] | None = None
+        self._opened = 0
         self._folder = state_folder(settings)
         self._rescue = self._folder / f"unsaved-{os.urandom(4).hex()}.toml"
         self._lock = _lock_of(self._rescue)
         self.timer = QTimer(self, singleShot=True)
         self.timer.timeout.connect(self.keep_safe)
         controller.edited.connect(self._edited)
+        controller.crew.broke.connect(self._broke)
 
     @property
     def document(self) -> Document:
@@ -52,6 +75,16 @@ class Session(QObject):
     @property
     def modified(self) -> bool:
         return self.saved is None or _substance(self.document) != _substance(self.saved)
+
+    @property
+    def saving(self) -> bool:
+        return bool(self._saves)
+
+    @property
+    def strayed(self) -> bool:
+        """Whether none of the problems in the open file is left, so that saving would replace it with other work."""
+        kept = [subject(scene) for scene in self.saved.scenes] if self.saved else []
+        return not any(subject(scene) in kept for scene in self.document.scenes)
 
     @property
     def name(self) -> str:
@@ -67,9 +100,11 @@ class Session(QObject):
             self.timer.start(30_000 if large else 1500)
         self.changed.emit()
 
-    def show(self, document: Document, path: Path | None = None, index: int = 0, unsaved: bool = False) -> None:
+    def show(self, document: Document, path: Path | None = None, index: int = 0) -> None:
         """Open a document. If it cannot run, the one that was open stays."""
-        self.controller.open(Place(document, index), then=partial(self.adopt, None if unsaved else document, path))
+        self._opened += 1
+        place = Place(document, min(index, len(document.scenes) - 1))
+        self.controller.open(place, then=partial(self.adopt, document, path))
 
     def adopt(self, saved: Document | None, path: Path | None) -> None:
         self.saved, self.path = saved, None if path == self._folder / "last.toml" else path
@@ -79,37 +114,57 @@ class Session(QObject):
         self.keep_safe()
         self.changed.emit()
 
-    def open(self, path: Path) -> None:
-        job = partial(storage.load, path)
-        self.controller.crew["edit"].call(job, lambda document: self.show(document, path), title=_("Opening"))
+    def open(self, path: Path, index: int = 0) -> None:
+        job, show = partial(storage.load, path), partial(self.show, path=path, index=index)
+        self.controller.crew["edit"].call(job, show, title=_("Opening"))
 
     def save(self, path: Path, then: Callable[[], object] | None = None) -> None:
-        """Rates and starts that were chosen automatically are written in, so that the file never drifts."""
-        document = self.document
+        """Saves wait their turn, and none is ever cancelled. `then` is called only if this one succeeds."""
+        self._saves.append(_Save(self.document, path, self._opened, then))
+        if len(self._saves) == 1:
+            self._write()
 
-        def write() -> None:
-            storage.save(document.but(scenes=tuple(prepare(scene).pinned for scene in document.scenes)), path)
+    def after_saving(self, then: Callable[[], object]) -> None:
+        """Call it once the saves that are under way have ended, well or not."""
+        self._after_saves = then
 
-        def written(_nothing: None) -> None:
-            self.adopt(document, path)
-            self.saved_to.emit(path)
-            if then:
-                then()
+    def _write(self) -> None:
+        self.controller.crew["save"].call(self._saves[0].write, self._written, self._written, _("Saving"))
 
-        self.controller.crew["save"].call(write, written, title=_("Saving"))
+    def _written(self, error: InputError | None) -> None:
+        save, crew = self._saves.popleft(), self.controller.crew
+        if self._saves:
+            self._write()
+        if error:
+            crew.failed.emit(error)
+        else:
+            if save.opened == self._opened:
+                self.adopt(save.document, save.path)
+            crew.told.emit(_("Saved “{name}”.").format(name=save.path.name))
+            if save.then:
+                save.then()
+        if not self._saves and (then := self._after_saves):
+            self._after_saves = None
+            then()
+
+    def _broke(self) -> None:
+        if self._saves and not self.controller.crew["save"].busy:
+            self._saves.clear()
 
     def keep_safe(self) -> None:
         """Bring the crash copy up to date."""
-        document = self.document if self.modified else None
+        document, rescue = self.document if self.modified else None, self._rescue
+        if document:
+            with suppress(OSError):
+                self._folder.mkdir(parents=True, exist_ok=True)
+            self._lock.tryLock(0)
 
         def write() -> None:
             with suppress(InputError, OSError):  # A Python function cannot be saved, and the folder may be read-only.
                 if document is None:
-                    self._rescue.unlink(missing_ok=True)
+                    rescue.unlink(missing_ok=True)
                 else:
-                    self._folder.mkdir(parents=True, exist_ok=True)
-                    self._lock.tryLock(0)
-                    storage.save(document, self._rescue)
+                    storage.save(document, rescue)
 
         self.controller.crew["rescue"].call(write, lambda _nothing: None)
 
@@ -123,12 +178,15 @@ class Session(QObject):
         return sorted(found, key=lambda path: -path.stat().st_mtime)
 
     def recover(self, orphan: Path) -> None:
-        def recovered(document: Document) -> None:
-            def take_over() -> None:
-                self._lock.tryLock(0)
-                orphan.replace(self._rescue)
-                self.adopt(None, None)
+        """The orphan becomes this window's own crash copy, so it stays until its work is saved or let go."""
 
+        def take_over() -> None:
+            self._let_go()
+            self._rescue, self._lock = orphan, _lock_of(orphan)
+            self.adopt(None, None)
+
+        def recovered(document: Document) -> None:
+            self._opened += 1
             self.controller.open(Place(document), then=take_over)
 
         self.controller.crew["edit"].call(partial(storage.load, orphan), recovered, title=_("Opening"))
@@ -136,6 +194,15 @@ class Session(QObject):
     def close(self) -> None:
         """After the workers have stopped. By now the user has saved their changes or let them go."""
         self.timer.stop()
+        while self._saves:
+            save = self._saves.popleft()
+            try:
+                save.write()
+            except InputError:
+                self._lock.unlock()  # The crash copy stays, and the next start offers it.
+                return
+            if save.opened == self._opened:
+                self.saved, self.path = save.document, save.path
         last = self.path or self._folder / "last.toml"
         with suppress(InputError, OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -143,9 +210,20 @@ class Session(QObject):
                 storage.save(self.saved if self.modified and self.saved else self.document, last)
             self._settings.setValue("last/path", str(last.resolve()))
             self._settings.setValue("last/scene", self.controller.history.now.index)
+        self._let_go()
+
+    def _let_go(self) -> None:
         with suppress(OSError):
             self._rescue.unlink(missing_ok=True)
         self._lock.unlock()
+
+
+def _pinned(scene: Experiment) -> Experiment:
+    """With the start and rates that were chosen for it written in, so that the file never drifts."""
+    if scene.start is None or any(racer.lr is None for racer in scene.racers):
+        with suppress(InputError):  # A scene that cannot run is still the user's work.
+            return prepare(scene).pinned
+    return scene
 
 
 def _lock_of(path: Path) -> QLockFile:

@@ -57,17 +57,28 @@ class Sources(QObject):
 
     def once_safe(self, then: Callable[[], object]) -> None:
         """Go on at once if nothing is unsaved, or else as the user says."""
-        if not self.session.modified:
+        if self.session.saving:
+            self.session.after_saving(partial(self.once_safe, then))
+        elif self.session.modified:
+            question = _("Save the changes to “{name}”?").format(name=self.session.name)
+            ask(self.window, question, {_("Save"): partial(self.save, then), _("Don't save"): then, _("Cancel"): None})
+        else:
             then()
-            return
-        question = _("Save the changes to “{name}”?").format(name=self.session.name)
-        ask(self.window, question, {_("Save"): partial(self.save, then), _("Don't save"): then, _("Cancel"): None})
 
     def save(self, then: Callable[[], object] | None = None) -> None:
-        if self.session.path:
-            self.session.save(self.session.path, then)
-        else:
+        path = self.session.path
+        if path is None or self.context.controller.opening:
             self.save_as(then)
+        elif self.session.strayed:
+            question = _("“{name}” holds another problem. Save this one in a new file?").format(name=path.name)
+            answers: dict[str, Callable[[], object] | None] = {
+                _("New file…"): partial(self.save_as, then),
+                _("Replace it"): partial(self.session.save, path, then),
+                _("Cancel"): None,
+            }
+            ask(self.window, question, answers)
+        else:
+            self.session.save(path, then)
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         def save(path: Path) -> None:
@@ -102,7 +113,8 @@ class Sources(QObject):
             self._import(mime.text() if mime else "")
 
     def pick_columns(self) -> None:
-        self._import(None)
+        if self.context.controller.experiment.problem.data is not None:
+            self._import(None)
 
     def _import(self, source: Path | str | None) -> None:
         from gdviz.ui.dialogs.importing import ImportDialog
@@ -144,7 +156,7 @@ class Sources(QObject):
             question = _("gdviz did not close properly last time. Bring back the unsaved work?")
             answers: dict[str, Callable[[], object] | None] = {
                 _("Bring it back"): partial(self.session.recover, orphan),
-                _("Discard it"): orphan.unlink,
+                _("Discard it"): partial(orphan.unlink, missing_ok=True),
                 _("Not now"): None,
             }
             ask(self.window, question, answers)

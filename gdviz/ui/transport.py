@@ -65,7 +65,7 @@ class Transport(QToolBar):
         self.addWidget(boxed(layout))
         self._slow = QTimer(self, singleShot=True, interval=350)
         self._slow.timeout.connect(self._show_work)
-        self._toggled(False)
+        self._toggled(playback.playing)
         playback.toggled.connect(self._toggled)
         context.controller.drawn.connect(self._follow)
         context.crew.changed.connect(self._work_changed)

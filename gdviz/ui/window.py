@@ -80,6 +80,7 @@ class MainWindow(QMainWindow):
         self.stage.menu_wanted.connect(self.menus.pop_up)
         self.step.captioned.connect(self.caption.say)
         context.crew.failed.connect(self.notice.say)
+        context.crew.told.connect(self.caption.mention)
         context.controller.raced.connect(self.notice.expire)
         context.session.changed.connect(self._retitle)
         app = QApplication.instance()
@@ -197,7 +198,7 @@ class MainWindow(QMainWindow):
         self.sources.take(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self.context.session.modified and not self.may_close:
+        if (self.context.session.modified or self.context.session.saving) and not self.may_close:
             event.ignore()
             self.sources.once_safe(self._close_anyway)
         else:

@@ -3,7 +3,7 @@
 A busy Python thread slows every call that the GUI thread makes, because they share the GIL. So workers run while the
 event loop is idle, and otherwise wait at their next `tick`.
 
-Python collects garbage on whichever thread happens to allocate, and a Qt object freed on a worker can crash or deadlock.
+Python collects garbage on whichever thread allocates, and a Qt object freed on a worker can crash or deadlock.
 So while any worker is at work, the GUI thread does the collecting.
 """
 
@@ -11,6 +11,7 @@ import gc
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -38,7 +39,8 @@ class Worker(QThread):
 
     changed = Signal()
     """It began or ended a job, or made progress."""
-    _posted = Signal(object)
+    _posted = Signal()
+    """It carries nothing: Qt would need the GIL to copy or free a Python object, perhaps while it holds a lock."""
 
     def __init__(self, crew: "Crew") -> None:
         super().__init__(crew)
@@ -49,7 +51,7 @@ class Worker(QThread):
         self._closing = False
         self.working = False
         """Unlike `busy`, true until a cancelled job has really stopped."""
-        self.backlog = 0
+        self.backlog: deque[tuple[_Job, str, Any]] = deque()
         self.done: float | None = None
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -143,16 +145,15 @@ class Worker(QThread):
 
     def _post(self, job: _Job, kind: str, item: Any) -> None:
         with self._wake:
-            self._wake.wait_for(lambda: self.backlog < MOST_BACKLOG or job.cancelled)
+            self._wake.wait_for(lambda: len(self.backlog) < MOST_BACKLOG or job.cancelled)
             if job.cancelled:
                 return
-            self.backlog += 1
-        self._posted.emit((job, kind, item))
+            self.backlog.append((job, kind, item))
+        self._posted.emit()
 
-    def _deliver(self, message: tuple[_Job, str, Any]) -> None:
-        job, kind, item = message
+    def _deliver(self) -> None:
         with self._wake:
-            self.backlog -= 1
+            job, kind, item = self.backlog.popleft()
             self._wake.notify_all()
         if job.cancelled:
             return
@@ -174,6 +175,8 @@ class Crew(QObject):
     changed = Signal()
     failed = Signal(object)
     """An `InputError` that nothing else was asked to show."""
+    told = Signal(str)
+    """A line of news for the user, such as that a file has been written."""
     broke = Signal()
 
     def __init__(self, parent: QObject) -> None:

@@ -80,7 +80,7 @@ def test_no_iteration_is_lost_or_repeated_whatever_is_pressed(open_window):
     while worker.busy:
         QTest.keyClick(ui.window, choose.choice(keys))
         ui.qtbot.wait(3)
-        assert worker.backlog <= MOST_BACKLOG
+        assert len(worker.backlog) <= MOST_BACKLOG
     steps = np.arange(150_001)
     exact = np.column_stack([(1 - 2e-5) ** steps, 2 * (1 - 6e-5) ** steps])
     np.testing.assert_allclose(ui.traces[0].path, exact, rtol=1e-9)

@@ -75,16 +75,22 @@ class ExportJob(QObject):
         assert context.controller.started is not None
         self._started, self._shown = context.controller.started, _on_screen(context)
         self._names, self._request = names, request
-        self._maps_done = not any(context.crew[name].busy for name in ("landscape", "basins", "sweep"))
+        maps, halted = ("landscape", "basins", "sweep"), context.controller.halted
+        self._maps_done = not any(context.crew[name].busy or name in halted for name in maps)
+        self._tell = context.crew.told.emit
         self._queue: queue.Queue[Picture | Exception | None] = queue.Queue(MOST_WAITING_FRAMES)
         self._pictures: Generator[Picture, None, None] | None = None
         self._timer = QTimer(self, interval=2)
         self._timer.timeout.connect(self._draw)
         self._worker = context.crew["export"]
-        self._worker.submit(self._work, self._begin, title=_("Exporting"))
+        self._worker.submit(self._work, self._receive, title=_("Exporting"))
         self._worker.changed.connect(self._follow)
 
-    def _work(self) -> Iterator[Take]:
+    def _work(self) -> Iterator[Take | Path]:
+        yield from self._write()
+        yield self._request.path
+
+    def _write(self) -> Iterator[Take]:
         shown, request = self._shown, self._request
         race = replace(shown.race, experiment=shown.race.experiment.but(view=shown.view))
         finished = Finished.of(race, self._started.runs, self._started.traces)
@@ -111,9 +117,12 @@ class ExportJob(QObject):
                 return
             yield picture
 
-    def _begin(self, take: Take) -> None:
-        self._pictures = pictures(take, self._names, self._request)
-        self._timer.start()
+    def _receive(self, item: Take | Path) -> None:
+        if isinstance(item, Path):
+            self._tell(_("Exported “{name}”.").format(name=item.name))
+        else:
+            self._pictures = pictures(item, self._names, self._request)
+            self._timer.start()
 
     def _draw(self) -> None:
         if self._pictures and not self._queue.full():

@@ -13,7 +13,7 @@ class SliceDialog(QDialog):
     def __init__(self, parent: QWidget, context: Context) -> None:
         super().__init__(parent)
         self.controller, landscape = context.controller, context.controller.landscape
-        names = dict(enumerate(landscape.f.names if landscape else ()))
+        names = dict(enumerate(landscape.f.labels if landscape else ()))
         shown = landscape.plane.parameters if landscape else None
         help = _("The two directions in which the paths move most.")
         self.principal = check(_("Principal directions"), lambda _on: self._apply(), help)

@@ -1,7 +1,7 @@
 """The part of the Problem dock that describes a fit."""
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.core.settings import join_spec, split_spec
 from gdviz.problems.fit import Fit
 from gdviz.problems.fitting import MODELS, model_kind
@@ -82,7 +82,7 @@ class DataPanel(Panel):
                     name=problem.data.name[:60], rows=f.rows, target=problem.target[:40], features=features[:120]
                 )
             )
-            say(self.notes, " ".join(f.data.notes))
+            say(self.notes, sentences(*f.data.notes))
             self.form.show_row(self.loss, not f.classifies)
             self.loss.set_value(split_spec(problem.loss)[0])
             self.loss_settings.set_values(f.loss.settings().values(), f.loss.values())

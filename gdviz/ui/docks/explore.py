@@ -39,12 +39,25 @@ class ExplorePanel(Panel):
         self.tuning.hide()
         self._tuned: Tuning | None = None
         self.check = button(_("Check my work…"), check_work, _("Find the mistake in your own descent or gradient."))
-        rows = row(self.basins, self.grid), row(self.sweeping, self.first, self.second), row(self.tune, None, form)
+        self.about_basins = label(
+            _("Each start has the colour of the minimum that the chosen racer reaches. Click one to replay it."),
+            "muted",
+        )
+        self.about_sweep = label(_("Outcomes shows how the run ends for each value. Click one to replay it."), "muted")
+        rows = (
+            row(self.basins, self.grid),
+            self.about_basins,
+            row(self.sweeping, self.first, self.second),
+            self.about_sweep,
+            row(self.tune, None, form),
+        )
         boxed(column(*rows, self.tuning, row(self.check, None), None, spacing=8), (10, 2, 10, 6), self)
 
     def refresh(self) -> None:
         maps, controller = self.context.maps, self.controller
         self.basins.setChecked(maps.basins)
+        self.about_basins.setVisible(maps.basins)
+        self.about_sweep.setVisible(bool(maps.varied))
         self.grid.set_value(maps.size)
         self.sweeping.setChecked(bool(maps.varied))
         if controller.started and controller.settled:
@@ -76,3 +89,5 @@ class ExplorePanel(Panel):
             self._tuned = tuning
             self.controller.edit(tuning.experiment.but(view=now.view))
             self.refresh()
+        else:
+            self.context.crew.told.emit(_("The experiment changed during tuning, so its rates were left alone."))

@@ -37,7 +37,7 @@ class _Iterates(QAbstractTableModel):
         if trace is not self.trace or count < self.count:
             self.beginResetModel()
             self.f, self.trace, self.count = f, trace, count
-            self.headers = [_("step"), *f.names, _("loss"), _("gradient norm")]
+            self.headers = [_("step"), *f.labels, _("loss"), _("gradient norm")]
             self.endResetModel()
         elif count > self.count:
             self.beginInsertRows(QModelIndex(), self.count, count - 1)

@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QToolButton
 
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show
 from gdviz.core.settings import join_spec, split_spec
 from gdviz.optimizers import OPTIMIZERS, title_of
@@ -45,7 +45,7 @@ class RacersPanel(Panel):
         self.rule.picked.connect(self._set_rule)
         self.summary, self.limit = label("", "muted"), label("", "muted")
         form, timing, rare = Form(), Form(), Form()
-        help = _(LR.help) + " " + _("Leave it empty to have one chosen.")
+        help = sentences(_(LR.help), _("Leave it empty to have one chosen."))
         self.rate = form.add(_("Rate η"), NumberField(LR, optional=True), help)
         self.rate.edited.connect(lambda value, live: context.edits.set_rate(value, live, self.rate.report))
         self.settings = SettingsForm(self._set_setting)
@@ -118,7 +118,7 @@ class RacersPanel(Panel):
         notes = [_("Chosen for you.")] if racer.lr is None else []
         notes += [_("Stable below {limit} at the start.").format(limit=show(limit, 3))] if limit else []
         if not self.controller.live:  # Nothing may shift under the hand.
-            say(self.limit, " ".join(notes))
+            say(self.limit, sentences(*notes))
 
     def _set(self, live: bool = False, report: Report | None = None, **changes: Any) -> None:
         """The rate stays as it is, so that only one thing changes."""

@@ -116,7 +116,7 @@ class ResultPanel(Panel):
         context.insights.changed.connect(context.playback.request_frame)
 
     def follow(self, scene: Scene) -> None:
-        rows = []
+        rows, unfinished = [], _("cancelled") if "race" in self.controller.halted else _("running")
         for runner in scene.runners:
             step, status, trace = runner.step(scene.at), runner.status(scene.at), runner.trace
             word = (
@@ -124,7 +124,7 @@ class ResultPanel(Panel):
                 if status is not None
                 else _("recorded")
                 if runner.recorded
-                else _("running")
+                else unfinished
                 if step
                 else ""
             )
@@ -171,7 +171,7 @@ class ResultPanel(Panel):
                     else f"R² = {show(inside.score)}"
                 )
             exact = f.to_user(f.exact) if isinstance(f, LeastSquares) else None
-            names = f.names[:MOST_COEFFICIENTS]
+            names = f.labels[:MOST_COEFFICIENTS]
             rows = [
                 [name, show(theta[i], 6), "" if exact is None else show(exact[i], 6)] for i, name in enumerate(names)
             ]
@@ -213,8 +213,10 @@ class ResultPanel(Panel):
         self._pointed_at = self.context.insights.diagnosis, evidence.step
 
     def _apply_fix(self) -> None:
-        if fix := self.context.insights.fix:
-            self.controller.edit(fix.beside.with_view(camera=self.controller.experiment.view.camera))
+        if (fix := self.context.insights.fix) and self.controller.settled:
+            now = self.controller.experiment
+            words = {name: getattr(now, name) for name in ("title", "notes", "question", "answer")}
+            self.controller.edit(fix.beside.but(**words).with_view(camera=now.view.camera))
 
     def _choose(self, index: int) -> None:
         if 0 <= index < len(self.controller.experiment.racers):

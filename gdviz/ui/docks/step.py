@@ -79,7 +79,7 @@ class StepPanel(Panel):
         if inside is None or inside.trace is not scene.chosen.trace:
             return
         self.axis.setVisible(len(f.names) > _ALL_AXES)
-        self.axis.offer(dict(enumerate(f.names[:MOST_AXES])))
+        self.axis.offer(dict(enumerate(f.labels[:MOST_AXES])))
         axes = list(range(len(f.names))) if len(f.names) <= _ALL_AXES else [self.axis.value()]
         key = inside, scene.stage, axes, scene.theme, scene.chosen.label
         if key == self._shown:
@@ -109,7 +109,7 @@ def _term(term: Term, scene: Scene, axes: list[int]) -> str:
     lines = [f"<p style='margin:5px 0 0 0; color:{color}' title='{html.escape(_(term.caption))}'><b>{head}</b></p>"]
     values = np.ravel(term.value)
     for axis in axes if term.value.ndim else [0]:
-        name = html.escape(scene.race.f.names[axis][:24]) + ": " if term.value.ndim and len(values) > 1 else ""
+        name = html.escape(scene.race.f.labels[axis][:24]) + ": " if term.value.ndim and len(values) > 1 else ""
         value = written(values[axis])
         working = html.escape(term.worked[axis]) + " = " if term.worked and term.worked[axis] != value else ""
         lines.append(f"<p style='margin:0 0 0 10px'><span style='color:{muted}'>{name}{working}</span>{value}</p>")
