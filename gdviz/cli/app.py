@@ -67,16 +67,21 @@ def _typer(words: list[str], language: str | None) -> int:
     import typer
 
     from gdviz.cli.setup import with_setup
+    from gdviz.cli.usage import Command, Group, usage_error
 
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"obj": language})
+    app = typer.Typer(
+        cls=Group, add_completion=False, pretty_exceptions_enable=False, context_settings={"obj": language}
+    )
     about = _("Watch gradient descent. With no command, the window opens. --lang en or --lang zh picks the language.")
     app.callback(help=about)(lambda: None)
     for name, (module, function, help) in COMMANDS.items():
         if name == words[0]:
             command = getattr(import_module(f"gdviz.cli.{module}"), function)
             command = _with_plugins(command)
-            app.command(name, help=_(help))(command if name == "list" else with_setup(command))
+            app.command(name, cls=Command, help=_(help))(command if name == "list" else with_setup(command))
         else:
             app.command(name, help=_(help))(lambda: None)
-    app(words, prog_name="gdviz")
-    return 0
+    try:
+        return app(words, prog_name="gdviz", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        raise usage_error(error) from None

@@ -177,7 +177,7 @@ def _print_sweep(result: sweeps.Sweep) -> None:
 
 def _print_basins(result: basin_maps.Basins, box: tuple[float, ...]) -> None:
     f, plane = result.race.f, result.plane
-    names = [f.names[index] for index in plane.parameters] if plane.parameters else [_("principal direction")] * 2
+    names = [f.labels[index] for index in plane.parameters] if plane.parameters else [_("principal direction")] * 2
     spans = ", ".join(f"{name} {_span(*box[2 * i : 2 * i + 2])}" for i, name in enumerate(names))
     print(_("{count:,} starts over {ranges}.").format(count=result.label.size, ranges=spans))
     if plane.is_slice:

@@ -14,6 +14,7 @@ from gdviz.core.i18n import _
 from gdviz.core.numbers import show, show_all
 from gdviz.engine.plan import Status
 from gdviz.problems.fit import Fit
+from gdviz.problems.fitting import MODELS
 from gdviz.problems.typed import FormulaObjective
 from gdviz.study import storage
 from gdviz.study.options import Options
@@ -44,9 +45,9 @@ def run(
 
 def print_findings(result: Result) -> None:
     for run in result.runs:
-        print(f"{run.name}: {run.verdict}")
+        print(_("{name}: {text}").format(name=run.name, text=run.verdict))
         for finding in run.findings:
-            print(f"  - {finding.title} [{finding.code}]: {finding.message}")
+            print("  - " + _("{name}: {text}").format(name=f"{finding.title} [{finding.code}]", text=finding.message))
         if run.diagnosis.hopeless:
             print(f"  {run.diagnosis.hopeless}")
         if run.fix and run.remedy:
@@ -61,9 +62,9 @@ def print_result(result: Result) -> None:
     if isinstance(f, Fit):
         line = _("{target} from {features}: {rows:,} rows, model {model}, scaling {scale}.")
         features = ", ".join(f.data.features)
-        print(
-            line.format(target=problem.target, features=features, rows=f.rows, model=problem.model, scale=problem.scale)
-        )
+        model = _(MODELS.get(problem.model, "")).lower() or problem.model
+        scale = _("standard") if f.scaled else _("none")
+        print(line.format(target=problem.target, features=features, rows=f.rows, model=model, scale=scale))
         print(f.loss.formula, *data_notes(result.race), sep="\n")
     print(_("Start: {start}").format(start=show_all(result.start, 6)))
     words = {status.code: _(STATUS_WORDS[status]) for status in Status}
@@ -80,5 +81,5 @@ def print_result(result: Result) -> None:
     columns = {run.name: run.theta for run in result.runs} | (
         {} if result.exact is None else {_("Exact"): result.exact}
     )
-    values = [[name, *(show(theta[index], 8) for theta in columns.values())] for index, name in enumerate(f.names)]
+    values = [[name, *(show(theta[index], 8) for theta in columns.values())] for index, name in enumerate(f.labels)]
     print_table([_("Parameter"), *columns], values)

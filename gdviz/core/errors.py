@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 
 
 class InputError(ValueError):
@@ -23,7 +23,9 @@ def unknown(kind: str, name: str, names: Iterable[str], field: str = "") -> Inpu
     names = list(names)
     message = _("There is no {kind} “{name}”.").format(kind=kind, name=name[:60])
     if nearest := difflib.get_close_matches(name.lower()[:60], names, n=1, cutoff=0.5):
-        message += " " + _("Did you mean “{name}”?").format(name=nearest[0])
+        message = sentences(message, _("Did you mean “{name}”?").format(name=nearest[0]))
     if names:
-        message += " " + _("Choose from: {names}.").format(names=", ".join(names[:40]) + ", …" * (len(names) > 40))
+        message = sentences(
+            message, _("Choose from: {names}.").format(names=", ".join(names[:40]) + ", …" * (len(names) > 40))
+        )
     return InputError(message, field)

@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -7,7 +8,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
+
+_REASONS = {
+    errno.ENOENT: N_("No such file or directory"),
+    errno.EACCES: N_("Permission denied"),
+    errno.EISDIR: N_("Is a directory"),
+    errno.ENOSPC: N_("No space left on device"),
+}
+
+
+def reason(error: OSError) -> str:
+    """Why a file could not be used. The system says it in English only, so the common causes are translated here."""
+    return _(_REASONS.get(error.errno or 0, "")) or error.strerror or str(error)
 
 
 @contextmanager
@@ -29,4 +42,4 @@ def replacing(path: Path) -> Iterator[Path]:
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(_("Cannot write {path}: {why}.").format(path=path, why=error.strerror or error)) from error
+        raise InputError(_("Cannot write {path}: {why}.").format(path=path, why=reason(error))) from error

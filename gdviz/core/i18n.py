@@ -39,6 +39,11 @@ def N_(message: str) -> str:
     return message
 
 
+def sentences(*parts: str) -> str:
+    """Whole sentences in a row. A full-width stop brings its own space."""
+    return "".join(part if part.endswith(("。", "？")) else part + " " for part in parts if part).rstrip()
+
+
 def localized(text: Text) -> str:
     if isinstance(text, str):
         return text

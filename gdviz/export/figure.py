@@ -15,6 +15,7 @@ from gdviz.core.i18n import _
 from gdviz.export.request import Size
 from gdviz.views import marks
 from gdviz.views.catalog import rows_of, view_class
+from gdviz.views.display import CHINESE_FONTS
 from gdviz.views.legend import Legend
 from gdviz.views.scene import Scene
 
@@ -114,7 +115,7 @@ class Figure:
         device.setViewBox(QRectF(0, 0, self.sheet.width(), self.sheet.height()))
         self._paint_shapes(device)
         font = self.scene.theme.font()
-        family = f'font-family="{QFontInfo(font).family()}, sans-serif"'
+        family = f'font-family="{QFontInfo(font).family()}, {", ".join(CHINESE_FONTS.values())}, sans-serif"'
         text = _NOT_XML.sub("\ufffd", buffer.data().toStdString())
         return text.replace(f'font-family="{font.family()}"', family).encode()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.engine.single import Run
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
@@ -87,7 +87,7 @@ def chosen_views(race: Race, request: Request) -> tuple[list[str], list[str]]:
         if request.views or names == ["surface"]:
             raise InputError(need, "view")
         names.remove("surface")
-        notes.append(_("The surface is left out.") + " " + need)
+        notes.append(sentences(_("The surface is left out."), need))
     if request.orbit and not turns(race, names):
         notes.append(_("--orbit has no effect without a 3-D view."))
     return names, notes

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gdviz.core.errors import unknown
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.formula.functions import CONSTANTS, FUNCTIONS, function
 from gdviz.formula.scanner import Fault, Token, plain
 
@@ -219,7 +219,7 @@ def _unknown_function(token: Token) -> Fault:
     name = token.text[:60]
     reason = _("There is no function “{name}”.").format(name=name)
     if nearest := difflib.get_close_matches(name.lower(), FUNCTIONS, n=1, cutoff=0.5):
-        reason += " " + _("Did you mean “{name}”?").format(name=nearest[0])
+        reason = sentences(reason, _("Did you mean “{name}”?").format(name=nearest[0]))
     else:
-        reason += " " + _("Choose from: {names}.").format(names=", ".join(sorted(FUNCTIONS)))
-    return Fault(reason + " " + _("To multiply, write “*” before the bracket."), token.start)
+        reason = sentences(reason, _("Choose from: {names}.").format(names=", ".join(sorted(FUNCTIONS))))
+    return Fault(sentences(reason, _("To multiply, write “*” before the bracket.")), token.start)

@@ -14,8 +14,8 @@ import numpy as np
 
 from gdviz.core import RESOURCES
 from gdviz.core.errors import InputError, unknown
-from gdviz.core.files import replacing
-from gdviz.core.i18n import _
+from gdviz.core.files import reason, replacing
+from gdviz.core.i18n import _, sentences
 from gdviz.core.work import tick
 from gdviz.optimizers import OPTIMIZERS
 from gdviz.study.experiment import About, Document, Experiment, Problem
@@ -60,7 +60,7 @@ def load(path: Path) -> Document:
             raise InputError(_("It is larger than {limit} MB.").format(limit=MOST_BYTES // 10**6))
         return loads(path.read_text("utf-8-sig"))
     except OSError as error:
-        why = str(error.strerror)
+        why = reason(error)
     except UnicodeDecodeError:
         why = _("It is not UTF-8 text. Save it as UTF-8.")
     except InputError as error:
@@ -110,7 +110,7 @@ def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list
         with _within(f"{place}.racers[{index}]"):
             if racer.optimizer not in OPTIMIZERS:
                 hint = _("If it is someone's own optimizer, name its Python file with --plugin FILE.py.")
-                raise InputError(f"{unknown(_('optimizer'), racer.optimizer, OPTIMIZERS)} {hint}")
+                raise InputError(sentences(str(unknown(_("optimizer"), racer.optimizer, OPTIMIZERS)), hint))
             racer.check()
     with _within(place):
         scene.check()

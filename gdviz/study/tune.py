@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import N_, _
+from gdviz.core.i18n import N_, _, sentences
 from gdviz.core.numbers import show
 from gdviz.core.settings import Setting
 from gdviz.core.work import tick, watched
@@ -158,7 +158,7 @@ def _summary(races: list[Race], racers: list[Tuned]) -> Iterator[str]:
             yield _("{name} failed at every rate from {low} to {high}, so it keeps its rate.").format(**values)
         elif racer.at_edge:
             message = _("The best rate of {name}, {rate}, is at the edge of the range {low} to {high}.")
-            yield message.format(**values) + " " + _("A better one may lie beyond it.")
+            yield sentences(message.format(**values), _("A better one may lie beyond it."))
 
 
 @contextmanager

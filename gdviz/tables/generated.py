@@ -99,4 +99,5 @@ def generate(kind: str, rows: int = 100, noise: float = 0.1, seed: int = 0) -> T
         raise InputError(_("The noise of a generated data set must be from 0 to 1,000,000."), "noise")
     if seed < 0:
         raise InputError(_("The seed must not be negative."), "seed")
-    return Table.of(kind, np.array(GENERATORS[kind].make(np.random.default_rng(seed), rows, noise)).T)
+    generator = GENERATORS[kind]
+    return Table.of(_(generator.label), np.array(generator.make(np.random.default_rng(seed), rows, noise)).T)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gdviz.core.errors import InputError
+from gdviz.core.files import reason
 from gdviz.core.i18n import _
 from gdviz.core.work import tick
 from gdviz.tables.table import Reading, Table
@@ -39,7 +40,7 @@ def read_table(path: str | os.PathLike[str], reading: Reading = _DETECT) -> Tabl
         raise InputError(_("There is no file {path}.").format(path=path), "data") from None
     except OSError as error:
         message = _("{path} cannot be opened: {reason}.")
-        raise InputError(message.format(path=path, reason=error.strerror), "data") from None
+        raise InputError(message.format(path=path, reason=reason(error)), "data") from None
     if blocks and blocks[0].startswith(_WORKBOOK_MAGIC):
         from gdviz.tables.workbook import table_from_workbook
 

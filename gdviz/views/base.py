@@ -139,7 +139,7 @@ def landscape_notes(scene: Scene) -> list[str]:
         if len(held) == 1:
             notes.append(
                 _("slice at {name} = {value}").format(
-                    name=landscape.f.names[held[0]], value=show(plane.origin[held[0]])
+                    name=landscape.f.labels[held[0]], value=show(plane.origin[held[0]])
                 )
             )
         else:

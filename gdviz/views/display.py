@@ -12,6 +12,9 @@ from PySide6.QtWidgets import QApplication
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 
+CHINESE_FONTS = {"linux": "Noto Sans CJK SC", "win32": "Microsoft YaHei", "darwin": "PingFang SC"}
+"""Left to itself, a system in another language may draw Chinese text in Japanese forms."""
+
 
 def qt_application(needs_display: bool) -> QApplication:
     """The one application object. With no display it draws off screen, unless one is needed."""
@@ -25,6 +28,9 @@ def qt_application(needs_display: bool) -> QApplication:
     QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
     app = QApplication(arguments)
     app.setStyle("Fusion")
+    font = app.font()
+    font.setFamilies([font.family(), CHINESE_FONTS.get(sys.platform, CHINESE_FONTS["linux"])])
+    app.setFont(font)
     QPixmapCache.setCacheLimit(128 * 1024)  # The views' still layers live there, and are large on a 4K screen.
     return app
 

@@ -73,7 +73,7 @@ class ProgressView(PlotView):
             def parameter(axis: int, index: Index) -> Array:
                 return np.asarray(f.to_user(chosen.trace.path[index].T)[axis])
 
-            names = f.names[:MOST_PARAMETERS]
+            names = f.labels[:MOST_PARAMETERS]
             return [series(chosen, axis, name, partial(parameter, axis)) for axis, name in enumerate(names)]
         if plot == "sharpness":
             if scene.sharpness is None:

@@ -138,7 +138,7 @@ class Scene:
         if chosen is None:
             return [_("principal direction {number}").format(number=number) for number in (1, 2)]
         linear = isinstance(f, Fit) and isinstance(f.model, Linear)
-        names = [_("weight of {name}").format(name=f.names[i]) if linear and i else f.names[i] for i in chosen]
+        names = [_("weight of {name}").format(name=f.labels[i]) if linear and i else f.labels[i] for i in chosen]
         return [_("{name} (scaled)").format(name=name) for name in names] if f.scaled else names
 
     def describe(self, runner: Runner, step: int) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show, show_all
 from gdviz.formula import parse_list
 from gdviz.study.checking.replay import replay
@@ -46,7 +46,7 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
         warning, values = rate_warning(shown) if race.experiment.racers[0].lr else ("", {})
         if not off.any():
             text = _("Your gradient is right: it agrees with the true one at {count} points.")
-            return Check(True, None, None, values, f"{text.format(count=points.shape[1])} {warning}".strip(), shown)
+            return Check(True, None, None, values, sentences(text.format(count=points.shape[1]), warning), shown)
         wrong = np.flatnonzero(off.any(axis=1))
         faults = [_fault(f.names, int(index), given, right) for index in wrong]
         parted = np.flatnonzero(~np.isclose(theirs, ours, 1e-7, 0).all(axis=1))
@@ -55,7 +55,7 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
     example = example.format(point=show_all(points[:, at]), given=show_all(given[:, at]), right=show_all(right[:, at]))
     code, _words, factor = faults[0]
     values |= {"entry": int(wrong[0]) + 1} | ({} if factor is None else {"factor": factor})
-    message = " ".join([*(words for _code, words, _factor in faults[:6]), example, warning]).strip()
+    message = sentences(*(words for _code, words, _factor in faults[:6]), example, warning)
     return Check(False, int(parted[0]) if len(parted) else None, code, values, message, shown)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import N_, _
+from gdviz.core.i18n import N_, _, sentences
 from gdviz.core.numbers import show
 from gdviz.study.checking.replay import Attempt, Habit
 
@@ -47,7 +47,7 @@ class Mistake:
 
 def explain(attempt: Attempt, rated: bool) -> Mistake | None:
     """The simplest mistake that gives the user's rows. Unless `rated`, the rate is free, and comes back as `factor`."""
-    names = np.array(attempt.f.names)
+    names = np.array(attempt.f.labels)
     still = (attempt.points == attempt.points[0]).all(axis=0)
     habits = list(_habits(attempt))
     frozen = _("Your updates never reach {names}. Check that each parameter has a gradient, and that it is stored.")
@@ -96,14 +96,14 @@ def _scaled(attempt: Attempt, factor: float, rated: bool) -> Mistake:
         return Mistake("factor", factor_words(factor, attempt.f.rows), factor, {"factor": factor})
     message = _("You step along the gradient, which leads uphill. Subtract it, or check the sign of the error term.")
     if rated and abs(factor + 1) > 0.01:
-        message += " " + factor_words(-factor, attempt.f.rows)
+        message = sentences(message, factor_words(-factor, attempt.f.rows))
     return Mistake("sign", message, factor, {"factor": factor if rated else -1.0})
 
 
 def _besides(mistake: Mistake, attempt: Attempt, factor: float, rated: bool) -> Mistake:
     if factor < 0 or (rated and abs(factor - 1) > 0.01):
         second = _scaled(attempt, factor, rated)
-        return Mistake(mistake.code, f"{mistake.message} {second.message}", factor, second.values)
+        return Mistake(mistake.code, sentences(mistake.message, second.message), factor, second.values)
     return replace(mistake, factor=factor)
 
 
@@ -140,7 +140,7 @@ def _each_scaled(attempt: Attempt, rated: bool) -> Mistake | None:
     stretched = _("The step for {name} is {factor} times what it should be.")
     signs = np.abs(factors + 1) < 0.01
     parts = [
-        (flipped if signs[i] else stretched).format(name=attempt.f.names[i], factor=show(factors[i], 3)) for i in wrong
+        (flipped if signs[i] else stretched).format(name=attempt.f.labels[i], factor=show(factors[i], 3)) for i in wrong
     ]
-    message = " ".join([*parts, _("Check the gradient, entry by entry.")])
+    message = sentences(*parts, _("Check the gradient, entry by entry."))
     return Mistake("sign" if (factors < 0).any() else "factor", message, unit, {"factor": float(factors[wrong[0]])})

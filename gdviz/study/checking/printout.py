@@ -11,6 +11,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
+from gdviz.core.files import reason
 from gdviz.core.i18n import _
 from gdviz.core.work import tick
 from gdviz.problems.fit import Fit
@@ -67,7 +68,7 @@ def read_printout(path: Path) -> str:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         message = _("{path} cannot be opened: {reason}.")
-        raise InputError(message.format(path=path, reason=error.strerror), "trace") from None
+        raise InputError(message.format(path=path, reason=reason(error)), "trace") from None
     _check_size(len(data))
     encoding = chardet.detect(data, include_encodings=ENCODINGS, compat_names=False)["encoding"]
     return data.decode(encoding or "utf-8", errors="replace")
@@ -108,7 +109,7 @@ def parse_printout(text: str, f: Objective) -> Printout:
         columns.remove(loss)
     if len(columns) != len(own):
         message = _("Each row of the trace needs {count} numbers, for {names}, but has {given}.")
-        names = ", ".join(f.names[:12]) + ", …" * (len(own) > 12)
+        names = ", ".join(f.labels[:12]) + ", …" * (len(own) > 12)
         raise InputError(message.format(count=len(own), names=names, given=len(labels)), "trace")
     order = _order(f, own, [labels[column] for column in columns])
     columns = columns if order is None else [columns[index] for index in order]

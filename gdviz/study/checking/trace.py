@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show, show_all
 from gdviz.problems.fit import Fit
 from gdviz.problems.models import Linear
@@ -142,7 +142,7 @@ def _report(race: Race, reading: _Reading, mistake: Mistake | None, rated: bool)
     if mistake is None or not (wrong := attempt.mismatch() or reading.attempt.mismatch()):
         text = _("Your steps are right, up to step {step:,}, to within the digits that were printed.")
         parts = [text.format(step=attempt.steps[-1] + reading.offset), warning, *notes]
-        return Check(True, None, None, values, " ".join(filter(None, parts)), shown)
+        return Check(True, None, None, values, sentences(*parts), shown)
     row, right, off = wrong
     step, index = int(attempt.steps[row]) + reading.offset, int(off.argmax())
     given = attempt.points[row, index]
@@ -150,6 +150,8 @@ def _report(race: Race, reading: _Reading, mistake: Mistake | None, rated: bool)
     text = _("Step {step:,} is the first wrong one: {name} is {given}, but should be {right}.")
     if attempt.steps[row] - attempt.steps[row - 1] > 1:
         text = _("It has gone wrong by step {step:,}: {name} is {given}, but should be {right}.")
-    text = text.format(step=step, name=race.f.names[index], given=show(given, digits), right=show(right[index], digits))
-    message = " ".join(filter(None, [text, mistake.message, warning, *notes]))
+    text = text.format(
+        step=step, name=race.f.labels[index], given=show(given, digits), right=show(right[index], digits)
+    )
+    message = sentences(text, mistake.message, warning, *notes)
     return Check(False, step, mistake.code, values | mistake.values, message, shown)

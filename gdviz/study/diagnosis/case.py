@@ -161,5 +161,5 @@ class Case:
 
     def names(self, direction: Array) -> str:
         """The parameters that take a real part in a direction."""
-        names = [self.f.names[index] for index in np.flatnonzero(np.abs(direction) > 0.05 * size(direction))]
+        names = [self.f.labels[index] for index in np.flatnonzero(np.abs(direction) > 0.05 * size(direction))]
         return ", ".join(names[:6]) + ", …" * (len(names) > 6)

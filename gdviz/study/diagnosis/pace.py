@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
 from gdviz.problems.fit import LeastSquares
@@ -50,7 +50,7 @@ def too_small(case: Case) -> Finding | None:
         if values["first_stride"] > 30 * case.tail.stride:
             message = _("At the rate {lr}, this rule's steps have shrunk from {first_stride} to only {stride}.")
     if case.goal is not None:
-        message += " " + _("The minimum is still {distance} away.")
+        message = sentences(message, _("The minimum is still {distance} away."))
         values["distance"] = float(np.linalg.norm(case.goal - case.base))
     return found("lr-too-small", _("Rate too small"), message, Evidence(case.steps, "loss"), **values)
 
@@ -141,7 +141,7 @@ def stopped_early(case: Case) -> Finding | None:
     else:
         message = _("The tolerance {tol} is so loose that the stop rule fired at step {step}, on a slope of {slope}.")
     if case.loss - case.least > 1e-9 * abs(case.loss):
-        message += " " + _("The loss is {loss}, and could fall to {lower_loss}.") * (case.goal is not None)
+        message = sentences(message, _("The loss is {loss}, and could fall to {lower_loss}.") * (case.goal is not None))
         values |= {"loss": case.loss, "lower_loss": case.least}
     return found("stopped-early", title, message.strip(), Evidence(case.steps, "gradient"), **values)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
 from gdviz.problems.catalogue import function_named
@@ -34,7 +34,7 @@ def false_bottom(case: Case) -> Finding | None:
     if not (outward > noise).any():
         message = _("The slope is zero at {place}, but this is a top: the ground falls away from it.")
         if case.climbed:
-            message += " " + _("This rule heads for the nearest flat point, even uphill.")
+            message = sentences(message, _("This rule heads for the nearest flat point, even uphill."))
         return found("maximum", _("On a maximum"), message, evidence, **values)
     if curvatures[0] * radius < 0.3 * outward.min():
         message = _(
