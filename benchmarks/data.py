@@ -30,6 +30,7 @@ def in_the_window(path):
     ui.settle()
     next(child for child in ui.window.children() if hasattr(child, "preview")).ok.click()
     ui.settle()
+    timer.stop()
     at_most("Opening them in the window: longest stall", np.diff(beats).max(), "s", 0.2)
     at_most("Opening them in the window: peak memory", max(peak) / 1e6, "MB", 1000)
     ui.close()

@@ -57,6 +57,7 @@ class Window(QObject):
         timer.timeout.connect(lambda: condition() and loop.quit())
         timer.start()
         loop.exec()
+        timer.stop()
 
     def settle(self):
         self.until(lambda: not self.context.crew.busy and not self.playback.timer.isActive())

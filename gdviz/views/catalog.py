@@ -39,8 +39,8 @@ def wanted_views(race: Race, view: View) -> list[str]:
 
 
 def rows_of(names: Sequence[str]) -> list[list[str]]:
-    """Two rows, the upper one taller, unless there are just two square pictures or one."""
-    if len(names) == 1 or (len(names) == 2 and "loss" not in names):
+    """Two rows, the upper one taller, unless there is just one picture, or two that are not both wide."""
+    if len(names) == 1 or (len(names) == 2 and "curve" not in names):
         return [list(names)]
     cut = 1 if len(names) == 2 else 2
     order = sorted(names, key=lambda name: name == "loss") if len(names) <= 3 else list(names)

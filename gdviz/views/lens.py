@@ -17,7 +17,7 @@ class Lens:
         self.basis = np.array([right, np.cross(back, right), back])
         world_eye = np.array(camera.center) + camera.distance * back
         self.eye = world_eye / SIZE + 0.5
-        self.focal = min(bounds.width() * 1.88, bounds.height() * 2.12)
+        self.focal = min(bounds.width() * 2.0, bounds.height() * 2.15)
         self.middle = np.array([bounds.center().x(), bounds.center().y() - 0.03 * self.focal])
         self._to_eye = (self.basis * SIZE).T
 

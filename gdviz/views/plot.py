@@ -177,7 +177,9 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
         widest = max((metrics.horizontalAdvance(t) for _v, t in frame.y_ticks(y0, y1, height / line / 2.4)), default=0)
         left = line + 18 + max(widest, 1.2 * line)
         width = max(self.width() - left - max(frame.side * theme.scale, 1.1 * line), 20)
-        if frame.square:
+        if not frame.square and height > 1.1 * width:  # A tall thin plot reads badly.
+            top, height = top + (height - 1.1 * width) / 2, 1.1 * width
+        elif frame.square:
             unit = min(width / (x1 - x0), height / (y1 - y0))
             left, top = left + (width - unit * (x1 - x0)) / 2, top + (height - unit * (y1 - y0)) / 2
             width, height = unit * (x1 - x0), unit * (y1 - y0)

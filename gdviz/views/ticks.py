@@ -28,6 +28,8 @@ def linear_ticks(low: float, high: float, most: float, least_step: float = 0.0) 
     step = round_up(max((high - low) / max(most, 2), least_step))
     digits = max(4, math.ceil(math.log10(max(abs(low), abs(high)) / step)) + 1)
     multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    if len(multiples) < 2 and step > least_step:  # One tick gives no scale.
+        return linear_ticks(low, high, 1.5 * max(most, 2), least_step)
     return [(n * step, label(n * step, min(digits, 16))) for n in multiples]
 
 

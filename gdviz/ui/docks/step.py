@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QTextBrowser
+from PySide6.QtWidgets import QSizePolicy, QTextBrowser
 
 from gdviz.core.i18n import _
 from gdviz.optimizers.explain import MOST_AXES, Term
@@ -35,6 +35,7 @@ class StepPanel(Panel):
         self.working.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.working.setAccessibleName(_("This step"))
         self.working.setMinimumHeight(40)
+        self.working.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         top = row(self.heading, self.slow)
         top.setStretch(0, 1)
         boxed(column(top, self.axis, self.working, spacing=4), (10, 2, 10, 6), self)
