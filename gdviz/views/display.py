@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from PySide6.QtCore import QCoreApplication, Qt
-from PySide6.QtGui import QPixmapCache
+from PySide6.QtGui import QFontInfo, QPixmapCache
 from PySide6.QtWidgets import QApplication
 
 from gdviz.core.errors import InputError
@@ -29,7 +29,7 @@ def qt_application(needs_display: bool) -> QApplication:
     app = QApplication(arguments)
     app.setStyle("Fusion")
     font = app.font()
-    font.setFamilies([font.family(), CHINESE_FONTS.get(sys.platform, CHINESE_FONTS["linux"])])
+    font.setFamilies([QFontInfo(font).family(), CHINESE_FONTS.get(sys.platform, CHINESE_FONTS["linux"])])
     app.setFont(font)
     QPixmapCache.setCacheLimit(128 * 1024)  # The views' still layers live there, and are large on a 4K screen.
     return app
