@@ -13,6 +13,7 @@ from gdviz.export.request import Request
 from gdviz.export.runs import Finished
 from gdviz.study.basins import basins
 from gdviz.study.diagnosis import sharpness
+from gdviz.study.experiment import Camera
 from gdviz.study.landscape import home, landscapes
 from gdviz.study.race import Race
 from gdviz.study.survey import survey
@@ -21,6 +22,7 @@ from gdviz.views.catalog import view_class, wanted_views
 from gdviz.views.display import qt_application
 from gdviz.views.opengl import has_opengl
 from gdviz.views.scene import Inside, Scene, available_views, runners_of
+from gdviz.views.sight import clear_camera
 from gdviz.views.space import SpaceView
 from gdviz.views.theme import THEMES
 
@@ -39,6 +41,7 @@ class Take:
         known, chosen = survey(race), min(view.chosen, len(race.plans) - 1)
         plane, box = home(race, known, [traces[chosen], *traces])
         (landscape,) = deque(landscapes(race.f, plane, box, view.height), maxlen=1)
+        view = view.but(camera=clear_camera(race, landscape)) if view.camera == Camera() else view
         runners = runners_of(race.experiment, traces)
         bends = sharpness(race, chosen, traces[chosen]) if view.plot == "sharpness" else None
         scene = Scene(race, known, landscape, runners, view.but(terms=False), THEMES[theme], 0, sharpness=bends)

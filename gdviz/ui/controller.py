@@ -10,13 +10,14 @@ from PySide6.QtCore import QObject, Signal
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.study.experiment import Document, Experiment
+from gdviz.study.experiment import Camera, Document, Experiment
 from gdviz.study.landscape import Landscape
 from gdviz.ui.history import History, Place
 from gdviz.ui.jobs import Chunks, Started, landscape_job, race_job
 from gdviz.ui.playback import Playback
 from gdviz.ui.worker import Crew
 from gdviz.views.scene import Runner, Scene, runners_of
+from gdviz.views.sight import clear_camera
 from gdviz.views.theme import LIGHT
 from gdviz.views.ticks import round_up
 
@@ -57,6 +58,7 @@ class Controller(QObject):
         self._report: Report | None = None
         self._then: Callable[[], None] | None = None
         self._drawn_range: Any = None
+        self._camera = Camera()
         self.playback.frame.connect(self._frame)
         self.playback.toggled.connect(self._toggled)
         self.crew.broke.connect(self._take_back)
@@ -186,6 +188,7 @@ class Controller(QObject):
             return None
         playback, race = self.playback, self.started.race
         view = self.experiment.view if self.experiment.problem == race.experiment.problem else race.experiment.view
+        view = view.but(camera=self._camera) if view.camera == Camera() else view
         return Scene(
             race,
             self.started.survey,
@@ -244,6 +247,8 @@ class Controller(QObject):
         if item.landscape:
             self.crew["landscape"].cancel()
             self.landscape = item.landscape
+            if not before or subject(before.race.experiment) != subject(item.race.experiment):
+                self._camera = clear_camera(item.race, item.landscape)
         if before and subject(before.race.experiment) != subject(item.race.experiment):
             self.playback.seek(0)
         self._extend()

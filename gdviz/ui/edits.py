@@ -13,7 +13,7 @@ from gdviz.formula import parse
 from gdviz.problems.fit import Fit
 from gdviz.problems.typed import FormulaObjective
 from gdviz.study.defaults import usable
-from gdviz.study.experiment import Camera, Document, Experiment, Problem, View
+from gdviz.study.experiment import Camera, Document, Experiment, Problem
 from gdviz.study.landscape import Box, including
 from gdviz.study.options import with_columns, with_problem
 from gdviz.study.race import objective_of
@@ -67,7 +67,7 @@ class Edits(QObject):
             if old.title or old.problem.function
             else {k: getattr(old, k) for k in ("max_steps", "stop", "tol", "seed")}
         )
-        return Experiment(problem=problem, racers=racers, view=View(camera=old.view.camera), **limits)
+        return Experiment(problem=problem, racers=racers, **limits)
 
     def type_formula(self, text: str, report: Report) -> None:
         old, experiment = self.controller.experiment, self.fresh(Problem(formula=text))

@@ -176,5 +176,5 @@ def _placed(name: str, values: Array | float) -> Array:
 
 
 def _status_color(status: Status, theme: Theme) -> QColor:
-    colors = theme.good, theme.warn, theme.muted, theme.bad, theme.racers[7]
+    colors = theme.good, theme.warn, "#7f8898", theme.bad, theme.racers[7]
     return QColor(colors[status])

@@ -14,12 +14,11 @@ from gdviz.views.opengl import has_opengl
 from gdviz.views.outcome_colors import basin_colors
 from gdviz.views.outline import inside
 from gdviz.views.scene import Intents, Scene
+from gdviz.views.sight import ground, hidden
 from gdviz.views.space import Room, SpaceView, unit_ticks
 from gdviz.views.terms import paint_ellipse, paint_terms
 from gdviz.views.ticks import height_ticks
 from gdviz.views.trails import Space
-
-_SIGHT = np.linspace(0.03, 1.0, 28)[:, None, None] ** 1.5
 
 
 class SurfaceView(SpaceView):
@@ -90,18 +89,6 @@ class SurfaceView(SpaceView):
         ]
         return np.asarray(basin_colors(basins, theme)[np.ix_(*cells)])
 
-    def _ground(self, units: Array) -> Array:
-        """The surface's height under points (..., 3), or NaN beyond its edge."""
-        level = self._landscape.level
-        cell = np.rint(units[..., :2] * (len(level) - 1)).astype(int).clip(0, len(level) - 1)
-        return np.where(inside(units[..., :2]), level[cell[..., 0], cell[..., 1]], np.nan)
-
-    def _hidden(self, units: Array) -> Array:
-        """Which points the surface hides: the line of sight from them passes under it."""
-        toward = self.lens.eye - units
-        sight = units + _SIGHT * toward * 1.3 / np.abs(toward).max(axis=1, keepdims=True)
-        return np.asarray((self._ground(sight) > sight[..., 2] + 0.025).any(axis=0))
-
     def draw(self, painter: QPainter, live: bool = False) -> None:
         if self.room and not has_opengl():
             self._apologise(painter)
@@ -122,7 +109,7 @@ class SurfaceView(SpaceView):
 
     def paint_moving(self, painter: QPainter, lens: Lens) -> None:
         scene, chosen, landscape = self.shown, self.shown.chosen, self._landscape
-        space = Space(lens, self.bounds, lens.pixels, self._hidden)
+        space = Space(lens, self.bounds, lens.pixels, partial(hidden, landscape.level, lens.eye))
         self.paint_trails(painter, space)
         for line in self.lines:
             here = line.units(np.array([chosen.step(scene.at)]))[0] if line.runner is chosen else None
@@ -143,7 +130,7 @@ class SurfaceView(SpaceView):
         along = self.lens.eye + np.linspace(max(distance - 5, 0), distance + 5, 4000)[:, None] * self.lens.ray(
             at.x(), at.y()
         )
-        above = along[:, 2] - self._ground(along)
+        above = along[:, 2] - ground(self._landscape.level, *along.T[:2])
         for crossing in np.flatnonzero(above[:-1] * above[1:] <= 0)[:1]:
             self.pick(from_units(along[crossing, :2].clip(0, 1), self._landscape.box))
 

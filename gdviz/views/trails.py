@@ -199,6 +199,8 @@ class Trails:
         if not self._heads:
             return
         apart = (np.diff(index) == 1) & (np.hypot(*np.diff(points, axis=0).T) >= 6.5 * theme.scale) & within[1:]
+        if apart.any() and space.hidden and behind.any():
+            apart &= ~space.hidden(units[1:].clip(0, 1))
         if apart.any():
             dots = []
             for spot in points[1:][apart].tolist():

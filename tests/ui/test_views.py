@@ -7,8 +7,11 @@ from PySide6.QtGui import QColor, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMenu, QToolButton, QToolTip
 
+from gdviz.study.experiment import Camera
 from gdviz.views import surface
 from gdviz.views.base import to_units
+from gdviz.views.lens import Lens
+from gdviz.views.sight import hidden
 from gdviz.views.theme import LIGHT
 from tests.ui.driver import count_color, pixels, spot
 
@@ -102,7 +105,7 @@ def test_clicking_the_surface_starts_there(open_window):
 
 def test_the_surface_orbits_zooms_and_pans(open_window):
     ui = open_window(**BOWL)
-    view, camera = ui.views["surface"], ui.experiment.view.camera
+    view, camera = ui.views["surface"], ui.controller.scene().view.camera
     before = pixels(view)
     ui.drag(view, (60, 80), (160, 100))
     turned = ui.experiment.view.camera
@@ -115,6 +118,15 @@ def test_the_surface_orbits_zooms_and_pans(open_window):
     QTest.mouseRelease(view, Qt.MouseButton.MiddleButton, pos=QPoint(90, 90))
     assert ui.experiment.view.camera.distance < camera.distance and ui.experiment.view.camera.center != (0, 0, 0)
     assert not ui.window.isWindowModified()
+
+
+def test_the_first_camera_looks_into_the_valley(open_window):
+    ui = open_window(formula="0.1x^2+2y^2", start="-5,-2", lr=0.3)
+    ui.key("End")
+    view = ui.views["surface"]
+    path = view.lines[0].units(np.arange(len(ui.traces[0])))
+    assert not hidden(ui.controller.landscape.level, view.lens.eye, path[1:]).any()
+    assert hidden(ui.controller.landscape.level, Lens(Camera(), view.bounds).eye, path[1:]).all()
 
 
 def test_panning_and_zooming_resample_the_landscape(open_window):
