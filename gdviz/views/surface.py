@@ -1,5 +1,7 @@
 """The loss as a lit surface, with the trails on it."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QPaintEngine, QPainter
