@@ -81,7 +81,7 @@ def test_sentences_are_spaced_as_their_language_does():
 
 def gdviz(*words, locale="C.UTF-8"):
     others = {key: value for key, value in os.environ.items() if not key.startswith(("LANG", "LC_"))}
-    environment = others | {"LANG": locale, "PYTHONUTF8": "1"}
+    environment = others | {"LANG": locale, "COLUMNS": "80", "PYTHONUTF8": "1"}
     command = [sys.executable, "-m", "gdviz", *words]
     return subprocess.run(command, env=environment, capture_output=True, encoding="utf-8", timeout=120)
 
@@ -108,6 +108,7 @@ def test_commands_answer_in_chinese(line, code, expected):
     done = gdviz(*line.split(), "--lang", "zh")
     assert done.returncode == code
     assert expected in done.stdout + done.stderr
+    assert not re.search("。 \\S|… │", done.stdout + done.stderr), "A sentence is glued on, or the help is cut off."
     assert not ENGLISH.findall(re.sub(r"gdviz run .*", "", done.stdout + done.stderr))
 
 

@@ -117,7 +117,7 @@ class Figure:
         font = self.scene.theme.font()
         family = f'font-family="{QFontInfo(font).family()}, {", ".join(CHINESE_FONTS.values())}, sans-serif"'
         text = _NOT_XML.sub("\ufffd", buffer.data().toStdString())
-        return text.replace(f'font-family="{font.family()}"', family).encode()
+        return text.replace(f'font-family="{",".join(font.families())}"', family).encode()
 
     def pdf(self) -> bytes:
         buffer = _buffer()

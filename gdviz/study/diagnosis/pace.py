@@ -96,7 +96,7 @@ def ill_conditioned(case: Case) -> Finding | None:
             "The loss curves {condition} times more sharply in one direction than in another, "
             "so a rate that is low enough for the steep walls will crawl along the valley."
         )
-    message += " " * bool(cause := _cause(case)) + cause
+    message = sentences(message, _cause(case))
     evidence = Evidence(
         case.steps if case.travelling else 0, "gap" if isinstance(case.f, LeastSquares) else "loss", True
     )

@@ -2,6 +2,7 @@
 
 import html
 import platform
+import re
 import traceback
 from collections.abc import Iterable
 
@@ -11,6 +12,9 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QTextBrowser, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.ui.widgets import Part, boxed, button, column, label, row
+
+_MNEMONIC = re.compile(r"\([A-Z]\)")
+"""The letter in brackets that a Chinese menu entry carries."""
 
 
 def fill(dialog: QDialog, title: str, *parts: Part, buttons: Iterable[QWidget] = (), closing: str = "") -> QDialog:
@@ -33,7 +37,9 @@ def _version() -> str:
 
 def keys_dialog(parent: QWidget, actions: Iterable[QAction]) -> QDialog:
     native = QKeySequence.SequenceFormat.NativeText
-    keys = [(a.shortcut().toString(native), a.iconText()) for a in actions if not a.shortcut().isEmpty()]
+    keys = [
+        (a.shortcut().toString(native), _MNEMONIC.sub("", a.iconText())) for a in actions if not a.shortcut().isEmpty()
+    ]
     keys += [("Esc", _("Leave presenter mode or a field")), ("Tab", _("Go to the next control"))]
     mouse = [
         (_("Drag the ring"), _("Move the start")),
