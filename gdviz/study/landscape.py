@@ -41,8 +41,9 @@ class Heights:
         if not z.size or z.min() == z.max():
             middle = float(z[0]) if z.size else 0.0
             return cls(middle - max(1.0, abs(middle)), middle + max(1.0, abs(middle)))
-        low, near_low, lowish, median, near_high, high = map(float, np.percentile(z, [0, 1, 12, 50, 99, 100]))
-        clipped = near_low - low > 3 * (near_high - near_low) > 0  # A pole would flatten all the rest.
+        low, near_low, lowish, median, highish, near_high, high = np.percentile(z, [0, 3, 12, 50, 88, 97, 100]).tolist()
+        # A pole runs off both ways, and would flatten all the rest. A narrow well is left whole.
+        clipped = min(near_low - low, high - near_high) > 2 * (highish - lowish) > 1e-3 * (near_high - near_low)
         if clipped:
             low, high = near_low, near_high
         steep = not quadratic and median - low < (0.01 if flat else 0.15) * (high - low)

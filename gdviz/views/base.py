@@ -148,6 +148,8 @@ def landscape_notes(scene: Scene) -> list[str]:
         notes.append(_("log height"))
     if landscape.heights.clipped:
         notes.append(_("extremes cut off"))
+    if not landscape.f.total and np.isnan(landscape.level[::4]).any():
+        notes.append(_("blank: undefined"))
     if landscape.sampled_rows:
         notes.append(_("from {count:,} of the rows").format(count=landscape.sampled_rows))
     if not landscape.final:

@@ -159,7 +159,7 @@ class SpaceView(SceneView, QWidget):
             name = metrics.elidedText(room.names[axis], Qt.TextElideMode.ElideRight, max(np.hypot(*run) * 1.2, 60))
             painter.save()
             middle = ends.mean(axis=0) + out * (reach + 5 + 0.6 * metrics.height())
-            painter.translate(max(middle[0], 0.55 * metrics.height()), middle[1])
+            painter.translate(max(middle[0], 0.55 * metrics.height()), min(middle[1], self.height() - metrics.height()))
             if len(name) > 2:
                 painter.rotate(-90 if axis == 2 else float(np.degrees(np.arctan(run[1] / run[0]))))
             marks.text(painter, (0, 0), name, theme.ink)

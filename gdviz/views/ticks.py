@@ -16,6 +16,12 @@ def label(value: float, digits: int = 4) -> str:
     return show(value, digits).replace("-", "−")
 
 
+def _short(value: float) -> str:
+    """A large round number: 2e5."""
+    mantissa, exponent = f"{value:.14e}".split("e")
+    return f"{label(float(mantissa), 15)}e{int(exponent)}" if value else "0"
+
+
 def round_up(value: float) -> float:
     """The next of 1, 2, 5, 10, 20, …"""
     power = 10.0 ** math.floor(math.log10(value))
@@ -30,7 +36,7 @@ def linear_ticks(low: float, high: float, most: float, least_step: float = 0.0) 
     multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
     if len(multiples) < 2 and step > least_step:  # One tick gives no scale.
         return linear_ticks(low, high, 1.5 * max(most, 2), least_step)
-    return [(n * step, label(n * step, min(digits, 16))) for n in multiples]
+    return [(n * step, _short(n * step) if step >= 1e5 else label(n * step, min(digits, 16))) for n in multiples]
 
 
 def log_ticks(low: float, high: float, most: float) -> Ticks:
@@ -55,14 +61,13 @@ def height_ticks(heights: Heights, most: float) -> Ticks:
         values = [math.ceil(heights.low / unit + 0.5) * unit for unit in units]
         values += [round(heights.low / 10.0 ** (powers[0] - 1)) * 10.0 ** (powers[0] - 1)] if powers else []
         values += [0.0] if 0 < heights.low < 0.1 * heights.soft else []
-        ticks = [(value, label(value)) for value in sorted(values) if value <= heights.high]
+        ticks = [
+            (value, _short(value) if value >= 1e4 else label(value))
+            for value in sorted(values)
+            if value <= heights.high
+        ]
     kept: Ticks = []
     for value, text in ticks:
-        text = (
-            f"{value:.3g}".replace("e+0", "e").replace("-", "−")
-            if 1e4 <= abs(value) < 1e7 and f"{value:.3g}" == f"{value:.2g}"
-            else text
-        )
         height = float(heights(np.float64(value)))  # type: ignore[arg-type]
         if height > -0.03 and (not kept or (height - kept[-1][0] >= 0.8 / max(most, 2) and text != kept[-1][1])):
             kept.append((max(height, 0.0), text))
