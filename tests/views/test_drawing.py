@@ -37,7 +37,7 @@ def test_height_ticks_are_at_the_height_of_their_loss(heights):
     ticks = height_ticks(heights, 6)
     assert len(ticks) >= 3
     assert [at for at, _text in ticks] == pytest.approx(
-        [heights(np.array(number(text))) for _at, text in ticks], abs=0.03
+        [float(heights(np.array(number(text)))) for _at, text in ticks], abs=0.03
     )
 
 
