@@ -11,6 +11,7 @@ from typing import Any
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.settings import Configurable
+from gdviz.problems.algebra import ticking
 
 
 class Excerpts:
@@ -42,7 +43,9 @@ class Excerpts:
     def _add(self, name: str, thing: Any) -> None:
         if not self._is_new(name, thing):
             return
-        if isinstance(thing, ModuleType):
+        if thing is ticking:  # A script has no watcher.
+            self.parts.append(f"def {name}(function, *arguments):\n    return function(*arguments)")
+        elif isinstance(thing, ModuleType):
             self.imports.add(f"import {thing.__name__}" + f" as {name}" * (name != thing.__name__))
         elif isinstance(plain := inspect.unwrap(thing), FunctionType):
             tree = self._tree(plain)
