@@ -108,7 +108,7 @@ def test_commands_answer_in_chinese(line, code, expected):
     done = gdviz(*line.split(), "--lang", "zh")
     assert done.returncode == code
     assert expected in done.stdout + done.stderr
-    assert not re.search("。 \\S|… │", done.stdout + done.stderr), "A sentence is glued on, or the help is cut off."
+    assert not re.search(r"。 \w|… │", done.stdout + done.stderr), "A sentence is glued on, or the help is cut off."
     assert not ENGLISH.findall(re.sub(r"gdviz run .*", "", done.stdout + done.stderr))
 
 

@@ -119,11 +119,8 @@ def factor_words(factor: float, rows: int) -> str:
         hint = _("You seem to divide by the {rows} rows once too often.")
     else:
         hint = _("Check the rate, and the constants in your gradient.")
-    return (
-        _("Each step is {factor} times as long as it should be.").format(factor=show(factor))
-        + " "
-        + hint.format(rows=rows)
-    )
+    text = _("Each step is {factor} times as long as it should be.")
+    return sentences(text, hint).format(factor=show(factor), rows=rows)
 
 
 def _each_scaled(attempt: Attempt, rated: bool) -> Mistake | None:
