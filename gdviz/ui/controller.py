@@ -97,6 +97,11 @@ class Controller(QObject):
         elif report:
             report(None)
 
+    def let_go(self) -> None:
+        """End a drag where it stands."""
+        if self.live:
+            self.edit(self.experiment)
+
     def edit_later(
         self, make: Callable[[Experiment], Experiment], gesture: str = "", report: Report | None = None, title: str = ""
     ) -> None:
@@ -111,8 +116,18 @@ class Controller(QObject):
 
         self.crew["edit"].call(partial(make, base), finish, report, title)
 
+    def undo(self) -> None:
+        self.live = False
+        self.go(self.history.undone())
+
+    def redo(self) -> None:
+        self.live = False
+        self.go(self.history.redone())
+
     def look(self, **changes: Any) -> None:
         """Change a view option that undo need not know of."""
+        if "chosen" in changes:  # The slider under the hand may go with its racer.
+            self.let_go()
         self._show(self.history.looking(self.history.now.holding(self.experiment.with_view(**changes))))
 
     def open(self, place: Place, history: History | None = None, then: Callable[[], None] | None = None) -> None:

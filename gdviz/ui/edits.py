@@ -17,10 +17,10 @@ from gdviz.study.experiment import Camera, Document, Experiment, Problem
 from gdviz.study.landscape import Box, including
 from gdviz.study.options import with_columns, with_problem
 from gdviz.study.race import objective_of
-from gdviz.ui.controller import Controller, Report
+from gdviz.ui.controller import Controller, Report, subject
 from gdviz.ui.history import Place
 from gdviz.views.base import from_units
-from gdviz.views.scene import Intents
+from gdviz.views.scene import Intents, Scene
 
 
 class Edits(QObject):
@@ -30,12 +30,24 @@ class Edits(QObject):
         self.intents = intents = Intents(self)
         self._typed_rates: set[float] = set()
         self._random = np.random.default_rng()
+        self._drawn: object = None
+        controller.drawn.connect(self._follow)
         intents.start_moved.connect(self.move_start)
         intents.range_moved.connect(self.move_range)
         intents.camera_moved.connect(self.move_camera)
         intents.point_moved.connect(self.move_point)
         intents.jumped.connect(self.jump)
         intents.replayed.connect(self.replay)
+
+    def _follow(self, scene: Scene) -> None:
+        self._drawn = subject(scene.race.experiment)
+
+    def _outdated(self, live: bool = False) -> bool:
+        """Whether the views still show an earlier problem, so that a gesture in them means nothing for this one."""
+        outdated = self._drawn != subject(self.controller.experiment)
+        if outdated and not live:
+            self.controller.let_go()
+        return outdated
 
     def set_rate(self, rate: float | None, live: bool, report: Report) -> None:
         controller = self.controller
@@ -119,8 +131,10 @@ class Edits(QObject):
         """The rates and the range stay as they are, so that only one thing changes under the hand."""
         controller, landscape = self.controller, self.controller.landscape
         if (
-            not controller.started
+            self._outdated(live)
+            or not controller.started
             or not landscape
+            or len(point) != len(landscape.grid)
             or controller.experiment.problem != controller.started.race.experiment.problem
         ):
             return
@@ -135,13 +149,14 @@ class Edits(QObject):
 
     def random_start(self) -> None:
         landscape = self.controller.landscape
-        if landscape:
+        if landscape and not self._outdated():
             units = self._random.uniform(0.06, 0.94, (len(landscape.grid), 50))
             cells = tuple((units * (len(landscape.grid[0]) - 1)).astype(int))
             self.move_start(from_units(units[:, np.isfinite(landscape.loss[cells]).argmax()], landscape.box), False)
 
     def move_range(self, box: Box | None, live: bool) -> None:
-        self.controller.edit(self.controller.experiment.with_view(range=box), live, "range")
+        if not self._outdated(live):
+            self.controller.edit(self.controller.experiment.with_view(range=box), live, "range")
 
     def reset_view(self) -> None:
         self.controller.edit(self.controller.experiment.with_view(range=None, camera=Camera()))
@@ -151,7 +166,7 @@ class Edits(QObject):
 
     def move_point(self, row: int | None, cells: Mapping[str, float] | None, live: bool) -> None:
         experiment, landscape = self.controller.pinned, self.controller.landscape
-        if (table := experiment.problem.data) is None or (row or 0) >= len(table):
+        if self._outdated(live) or (table := experiment.problem.data) is None or (row or 0) >= len(table):
             return
         table = table.without_row(row or 0) if cells is None else table.with_row(cells, row)
         if landscape and landscape.plane.parameters and experiment.view.range is None:
@@ -167,6 +182,8 @@ class Edits(QObject):
 
     def replay(self, cell: Experiment) -> None:
         """Run a cell of an outcome map. The map may be older than the other racers, so only its own is taken."""
+        if self._outdated():
+            return
         controller, index = self.controller, self.controller.chosen
         experiment, landscape = controller.pinned.but(start=cell.start), controller.landscape
         own = cell.racers[min(cell.view.chosen, len(cell.racers) - 1)]

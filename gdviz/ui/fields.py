@@ -247,6 +247,9 @@ class SettingsForm(Form):
     def set_values(self, settings: Iterable[Setting], values: Mapping[str, float]) -> None:
         settings = list(settings)
         if settings != [field.setting for field in self.fields.values()]:
+            for field in self.fields.values():
+                field.line.setModified(False)  # What was typed or slid is not for the settings that come next.
+                field.slider.blockSignals(True)
             while self.rows.rowCount():
                 self.rows.removeRow(0)
             self.fields = {}

@@ -113,10 +113,8 @@ class Menus(QObject):
 
     def _edit(self, menu: QMenu) -> None:
         controller = self.controller
-        self._add(menu, "undo", _("&Undo"), lambda: controller.go(controller.history.undone()), "Ctrl+Z")
-        self._add(
-            menu, "redo", _("&Redo"), lambda: controller.go(controller.history.redone()), "Ctrl+Shift+Z", "Ctrl+Y"
-        )
+        self._add(menu, "undo", _("&Undo"), controller.undo, "Ctrl+Z")
+        self._add(menu, "redo", _("&Redo"), controller.redo, "Ctrl+Shift+Z", "Ctrl+Y")
         menu.addSeparator()
         self._add(menu, "formula", _("Type a &formula"), self.window.type_formula, "Ctrl+L")
         self._add(menu, "random", _("Pick a random start"), self.context.edits.random_start, "R")

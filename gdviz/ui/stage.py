@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.ui.context import Context
+from gdviz.ui.controller import subject
 from gdviz.ui.widgets import boxed, column, row, tool
 from gdviz.views.catalog import TITLES, rows_of, view_class, wanted_views
 from gdviz.views.legend import Legend
@@ -29,6 +30,7 @@ class Stage(QWidget):
         self.use_3d = str(context.settings.value("3d", "true")) == "true"
         self._made: dict[type, Any] = {}
         self._arrangement: list[tuple[str, type]] = []
+        self._subject: object = None
         self.legend = Legend(context.edits.intents)
         self._rows = QSplitter(), QSplitter()
         self._splitter = QSplitter(Qt.Orientation.Vertical)
@@ -47,6 +49,12 @@ class Stage(QWidget):
         names = [name for name in names if self.use_3d or name != "surface"] or ["loss"]
         names = [self.alone] if self.alone in names else names
         arrangement = [(name, view_class(name, scene.race)) for name in names]
+        problem = subject(scene.race.experiment)
+        if (arrangement, problem) != (self._arrangement, self._subject):  # No drag outlives what it began on.
+            self._subject = problem
+            self.context.controller.let_go()
+            for view in self.views.values():
+                view.forget()
         if arrangement != self._arrangement:
             self._arrange(arrangement)
         for view in (self.legend, *self.views.values()):
@@ -67,7 +75,6 @@ class Stage(QWidget):
         for view in self._made.values():
             if view not in self.views.values():
                 view.hide()
-                view.forget()
         rows = rows_of(list(self.views))
         for splitter, names in zip(self._rows, [*rows, []], strict=False):
             for place, name in enumerate(names):

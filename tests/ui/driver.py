@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QPushButton
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -21,6 +21,14 @@ def count_color(widget, color, within=12):
 
 def spot(point):
     return QPoint(round(point[0]), round(point[1]))
+
+
+def name_file(dialog, path):
+    """Type a whole path, so that nothing depends on how much of the folder the dialog has listed yet."""
+    line = dialog.findChild(QLineEdit, "fileNameEdit")
+    line.setFocus()
+    line.setText(str(path))
+    dialog.accept()
 
 
 class Driver:

@@ -8,14 +8,13 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from gdviz.study import storage
+from tests.ui.driver import name_file
 
 
 def answer_with(ui, path):
     dialog = ui.dialog()
     assert isinstance(dialog, QFileDialog)
-    dialog.setDirectory(str(path.parent))
-    dialog.findChild(type(ui.window.problem.start.line), "fileNameEdit").setText(path.name)
-    dialog.accept()
+    name_file(dialog, path)
     ui.settle()
     ui.activate()
 
@@ -61,9 +60,7 @@ def test_closing_asks_about_unsaved_work(open_window, tmp_path):
     assert not ui.closed
     ui.control("Q")
     ui.press("Save")
-    dialog = ui.dialog()
-    dialog.findChild(type(ui.window.problem.start.line), "fileNameEdit").setText(str(tmp_path / "kept.toml"))
-    dialog.accept()
+    name_file(ui.dialog(), tmp_path / "kept.toml")
     ui.until(lambda: ui.closed)
     assert storage.load(tmp_path / "kept.toml").scenes[0].start == (7,)
 
@@ -73,6 +70,7 @@ def test_the_first_launch_hints_and_later_ones_bring_back_work_and_layout(open_w
     assert len(ui.traces) >= 3 and "Space" in ui.window.caption.words.text()
     ui.window.sources.open_lesson("learning-rates")
     ui.settle()
+    assert not ui.window.caption.isVisible()
     ui.window.docks["step"].close()
     ui.window.docks["result"].setFloating(True)
     ui.close()

@@ -106,6 +106,10 @@ def test_long_work_shows_progress_and_can_be_cancelled(open_window):
     ui.click(ui.window.transport.cancel)
     assert 10 < ui.traces[0].steps < 10_000_000 and ui.traces[0].status is None
     assert not ui.window.transport.cancel.isVisible()
+    ui.key("End")
+    assert ui.window.result.standings.cell(0, 1).text() == "cancelled" and not ui.playback.at_end
+    ui.playback.play()
+    assert ui.context.crew["race"].busy
 
 
 def test_the_table_lists_and_copies_every_iteration(open_window):

@@ -1,0 +1,1 @@
+"""A seeded random user. `scripts/stress` runs it at length."""

@@ -1,0 +1,240 @@
+"""Random gestures, on whatever the window offers at the moment."""
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QContextMenuEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QLineEdit,
+    QMenu,
+    QMessageBox,
+    QPlainTextEdit,
+    QPushButton,
+    QSlider,
+    QTabBar,
+    QWidget,
+)
+from shiboken6 import isValid
+
+from gdviz.ui.fields import NumberField
+from tests.ui.driver import LEFT, name_file
+
+NUMBERS = "0.5|0.01|0.9|1|2|3|8|40|300|2000|1e-4|1,2|-1.5,0.5|1,1,1|-3,3|-2,2,-1,3|4,4|".split("|")  # noqa: SIM905
+NONSENSE = ["0", "-1", "1e308", "1e-320", "nan", "inf", "1e7", "abc", "1,,", "<b>&", "３", "%s{x}", "9" * 400, "5,1"]
+FORMULAS = [
+    *("x^2", "x^4 - 3x^2 + x", "abs(x)", "log(x)", "sqrt(x) + y^2", "x^2 + 10y^2", "x^2 - y^2", "sin(x) cos(y)", "1/x"),
+    *("exp(x y)", "x^2 + 2y^2 + 3z^2", "a^2 + b^2 + (c - 1)^4 + d^2", "x + y", "a*x + b", "a*exp(b*x)", "2x, 6y", "7"),
+    *("x^^", "(x", "", "import os", "0: 1 2\n1: 0.8 1.2\n2: 0.64 0.72", "1\n0.8\nnan"),
+]
+TABLES = [
+    "x,y\n1,2.1\n2,3.9\n3,6.2\n4,8.1\n5,9.7",
+    "a\tb\tkind\n1\t5\tno\n2\t3\tno\n3\t4\tyes\n4\t1\tno\n5\t2\tyes\n6\t6\tyes",
+    "面积;房间;区;价格\n50,5;1;东;100\n80;2;西;170\n;3;东;200\n120;3;北;260\n95;2;西;190",
+    "1 1\n1 1",
+    "y\n3",
+    "nothing here",
+    "",
+]
+KEYS = "Space Space Left Right Home End PageDown PageDown PageUp R N B S A Plus Minus Tab Escape Up Down Return".split()  # noqa: SIM905
+CONTROLS = QAbstractButton, QComboBox, QSlider, QLineEdit, QPlainTextEdit, QAbstractItemView, QTabBar
+
+
+class Hands:
+    """`note` is told each gesture before it is made, and `wait` lets a little time pass, or none."""
+
+    def __init__(self, application, choose, folder, note, wait):
+        self.application, self.choose, self.folder, self.note, self.wait = application, choose, folder, note, wait
+        for index, text in enumerate(TABLES):
+            (folder / f"table{index}.csv").write_text(text, "utf-8")
+        (folder / "damaged.toml").write_text("version = 1\n[problem]\nformula = 'x^^'")
+        (folder / "stuck.toml").write_text("version = 1\nstart = [-1.0]\n[problem]\nformula = 'log(x)'")
+
+    @property
+    def window(self):
+        return self.application.window
+
+    def act(self):
+        popup, dialog = QApplication.activePopupWidget(), QApplication.activeModalWidget()
+        if popup:
+            self.answer_popup(popup)
+        elif isinstance(dialog, QFileDialog):
+            self.answer_file(dialog)
+        elif dialog:
+            self.answer_dialog(dialog)
+        else:
+            gestures = {self.control: 40, self.menu: 16, self.view: 20, self.key: 15, self.undo: 4, self.source: 10}
+            self.choose.choices(list(gestures), list(gestures.values()))[0]()
+
+    def answer_popup(self, popup):
+        actions = _actions(popup) if isinstance(popup, QMenu) else []
+        popup.close()
+        if actions:
+            self.trigger(self.choose.choice(actions))
+
+    def answer_file(self, dialog):
+        """Only ever a name in the scratch folder. The dialog's own controls could reach any other."""
+        if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
+            path = self.folder / f"saved{self.choose.randrange(4)}.{dialog.defaultSuffix()}"
+        else:
+            path = self.choose.choice(sorted(self.folder.glob("[!.]*.*")))
+        self.note("file", path.name)
+        dialog.reject() if self.choose.random() < 0.15 else name_file(dialog, path)
+
+    def answer_dialog(self, dialog):
+        buttons = [each for each in dialog.findChildren(QPushButton) if each.isVisible() and each.isEnabled()]
+        main = [each for each in buttons if each.property("role") == "primary"]
+        if isinstance(dialog, QMessageBox) or self.choose.random() < 0.3:
+            self.use(self.choose.choice(buttons + main * 3))
+        else:
+            self.control(dialog)
+
+    def control(self, within=None):
+        found = [
+            each
+            for each in (within or self.window).findChildren(QWidget)
+            if isinstance(each, CONTROLS) and each.isEnabled() and not each.visibleRegion().isEmpty()
+        ]
+        if found:
+            self.use(self.choose.choice(found))
+
+    def use(self, widget):
+        name = f"{type(widget).__name__} {widget.accessibleName() or widget.objectName()}"
+        if isinstance(widget, QLineEdit | QPlainTextEdit):
+            self.write(widget, name)
+        elif isinstance(widget, QComboBox) and widget.count():
+            index = self.choose.randrange(widget.count())
+            self.note("pick", name, widget.itemText(index))
+            widget.setCurrentIndex(index)
+            widget.activated.emit(index)
+        elif isinstance(widget, QAbstractButton):
+            self.note("click", name, widget.text())
+            QTest.mouseClick(widget, LEFT, pos=QPoint(7, widget.height() // 2))
+        else:
+            self.mouse(widget, name)
+
+    def write(self, box, name):
+        usual = FORMULAS if isinstance(box, QPlainTextEdit) else NUMBERS
+        if isinstance(field := box.parent(), NumberField) and field.setting.whole:
+            usual = ["1", "2", "5", "30", "400", "3000", ""]
+        text = self.choose.choice(usual if self.choose.random() < 0.75 else NONSENSE + FORMULAS)
+        self.note("type", name, text[:40])
+        if box.isReadOnly():
+            return
+        box.setFocus()
+        box.selectAll()
+        QTest.keyClick(box, Qt.Key.Key_Delete)
+        box.insert(text) if isinstance(box, QLineEdit) else box.insertPlainText(text)
+        if self.choose.random() < 0.85:
+            QTest.keyClick(box, Qt.Key.Key_Return)
+
+    def view(self):
+        views = {"legend": self.window.stage.legend, **self.window.stage.views}
+        name = self.choose.choice(list(views))
+        self.mouse(views[name], name)
+
+    def mouse(self, widget, name):
+        target = widget.viewport() if hasattr(widget, "viewport") else widget
+        kind = self.choose.choice(["click", "click", "drag", "drag", "drag", "double", "wheel", "hover", "context"])
+        at = self._spot(widget, target)
+        self.note(kind, name, at.toTuple())
+        if kind == "drag":
+            self._drag(target, at)
+        elif kind == "wheel":
+            turn, none = QPoint(0, self.choose.choice([-600, -120, 120, 600])), Qt.KeyboardModifier.NoModifier
+            places, phase = (QPointF(at), QPointF(target.mapToGlobal(at))), Qt.ScrollPhase.NoScrollPhase
+            event = QWheelEvent(*places, QPoint(), turn, Qt.MouseButton.NoButton, none, phase, False)
+            QApplication.sendEvent(target, event)
+        elif kind == "context":
+            QApplication.sendEvent(
+                widget, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, widget.mapToGlobal(at))
+            )
+        elif kind == "hover":
+            QTest.mouseMove(target, at)
+        else:
+            QTest.mouseClick(target, LEFT, pos=at)
+            if kind == "double" and isValid(target):
+                QTest.mouseDClick(target, LEFT, pos=at)
+                QTest.mouseRelease(target, LEFT, pos=at)
+
+    def _spot(self, widget, target):
+        """Anywhere, but often on something that can be grabbed."""
+        width, height = max(target.width(), 2), max(target.height(), 2)
+        spots = [QPoint(self.choose.randrange(1, width), self.choose.randrange(1, height)) for _each in range(600)]
+        if getattr(widget, "frame", None) and self.choose.random() < 0.5:
+            return next((at for at in spots if widget.grab_at(QPointF(at))), spots[0])
+        return spots[0]
+
+    def _drag(self, target, at):
+        QTest.mousePress(target, LEFT, pos=at)
+        for _move in range(self.choose.randint(1, 6)):
+            at = at + QPoint(self.choose.randint(-60, 60), self.choose.randint(-60, 60))
+            QTest.mouseMove(target, at)
+            if self.choose.random() < 0.15:
+                self.choose.choice([self.key, self.undo])()
+            self.wait()
+            if not isValid(target):
+                target = self.window.stage
+        QTest.mouseRelease(target, LEFT, pos=at)
+
+    def menu(self):
+        menu = self.choose.choice(
+            self.window.menuBar().findChildren(QMenu, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        )
+        menu.aboutToShow.emit()
+        quit = self.window.menus.actions["quit"]
+        if actions := [each for each in _actions(menu) if each is not quit]:
+            self.trigger(self.choose.choice(actions))
+
+    def trigger(self, action):
+        self.note("menu", action.text())
+        action.trigger()
+
+    def key(self):
+        name = self.choose.choice(KEYS)
+        self.note("key", name)
+        if not QApplication.activeModalWidget():
+            QTest.keyClick(QApplication.focusWidget() or self.window, getattr(Qt.Key, f"Key_{name}"))
+
+    def undo(self):
+        for _each in range(self.choose.randint(1, 4)):
+            self.trigger(self.window.menus.actions[self.choose.choice(["undo", "undo", "redo"])])
+
+    def source(self):
+        """What the other gestures would come upon too seldom."""
+        QApplication.clipboard().setText(self.choose.choice(TABLES))
+        names = ["paste", "lessons", "functions", "export", "export", "save", "open", "reset-layout", "check"]
+        names += ["language=zh", "language=en", "theme=dark", "theme=light", "present", "add-scene", "remove-scene"]
+        buttons = {
+            "tune": self.window.explore.tune,
+            "cancel": self.window.transport.cancel,
+            "fix": self.window.result.fix,
+        }
+        if (name := self.choose.choice([*names, *buttons])) in buttons:
+            self.note("click", name)
+            buttons[name].click()
+        else:
+            self.trigger(self.window.menus.actions[name])
+
+    def put_down(self):
+        """Close whatever is open, and leave the field that is being typed in."""
+        while popup := QApplication.activePopupWidget():
+            popup.close()
+        for dialog in reversed(self.window.findChildren(QDialog)):
+            if dialog.isVisible():
+                dialog.reject()
+        if focus := QApplication.focusWidget():
+            focus.clearFocus()
+        self.window.activateWindow()
+
+
+def _actions(menu):
+    found = []
+    for action in menu.actions():
+        if action.isEnabled() and action.isVisible() and not action.isSeparator():
+            found += _actions(submenu) if (submenu := QMenu.menuInAction(action)) else [action]
+    return found
