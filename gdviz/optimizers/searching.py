@@ -98,6 +98,7 @@ class BFGS(Optimizer):
 
     Here s and y are the last changes of θ and g, and B estimates the inverse Hessian. Broyden, Fletcher, Goldfarb and
     Shanno (1970), as in Nocedal and Wright, Numerical Optimization, algorithm 6.1. η is the first trial.
+    When a step is lost in rounding, B starts afresh with each parameter measured by its own size.
     """
 
     title = N_("BFGS")
@@ -119,10 +120,14 @@ class BFGS(Optimizer):
         inverse = inverse + ((1 + dot(y, by) / sy) * (s * s[:, None]) - (s * by[:, None] + by * s[:, None])) / sy
         d = -dot(inverse, g[:, None])
         trusted = (sy > 0) & (dot(g, d) < 0) & np.isfinite(d).all(axis=0)
-        d = np.where(trusted, d, -g / np.maximum(np.hypot.reduce(np.abs(g), axis=0), 1e-300))
+        stuck = (t > 1) & (sy == 0)
+        unit = np.where(stuck & (np.asarray(theta) != 0), np.abs(np.asarray(theta)), 1.0)
+        slope = np.maximum(np.hypot.reduce(np.abs(unit * g), axis=0), 1e-300)
+        d = np.where(trusted, d, -unit * (unit * g / slope))
         alpha, tried = wolfe(f, theta, g, d, lr, 0.9)
         step = alpha * d
-        memory = {"last_inverse": np.where(trusted, inverse, 0.0), "last_step": step, "last_g": g}
+        afresh = np.where(stuck, eye * unit * (unit * alpha / slope), 0.0)
+        memory = {"last_inverse": np.where(trusted, inverse, afresh), "last_step": step, "last_g": g}
         return {"bent": d, "alpha": alpha, "step": step, "evaluations": tried, **memory}
 
 

@@ -9,8 +9,10 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.engine.loop import begin, block_size, move
 from gdviz.engine.minimum import at_minimum
-from gdviz.engine.plan import Plan
+from gdviz.engine.plan import Plan, Status
+from gdviz.engine.single import Run
 from gdviz.engine.stopping import size
+from gdviz.engine.trace import Trace
 from gdviz.optimizers import State
 from gdviz.optimizers.schedules import CONSTANT
 from gdviz.problems.curvature import eigen
@@ -19,6 +21,9 @@ from gdviz.problems.objective import Objective
 
 ROUND = np.array([float(f"{digits}e{power}") for power in range(-150, 150) for digits in (1, 1.5, 2, 3, 5, 7)])
 """Rates that are easy to read and to type."""
+
+_SIZES = ROUND[np.abs(np.log10(ROUND)) <= 4]
+_REHEARSAL = 10_000
 
 
 def usable(f: Objective, points: Array) -> Array:
@@ -35,6 +40,8 @@ def choose_start(f: Objective) -> Array:
     random = np.random.default_rng(0).normal(size=(count, 200)) * np.resize([1, 3, 0.3, 30, 1000], 200)
     sizes = [1, -1, 0.3, 0.1, -0.3, 3, 0.01, 10, -10, 1e-3, 100, 1e-4, 1000]
     points = np.column_stack([np.round(np.outer(base, sizes), 5), np.round(random, 2)])
+    if f.rows:  # A model's constants are mostly positive, and of very different sizes.
+        points = np.column_stack([points, np.random.default_rng(0).choice(_SIZES, (count, 400))])
     f = f.sampled(1000)
     good = usable(f, points)
     if not good.any():
@@ -88,19 +95,48 @@ def _jitter(f: Objective, plan: Plan, start: Array) -> float:
 
 
 def choose_rate(f: Objective, plan: Plan, start: Array) -> float:
-    """Try round rates side by side for a few hundred steps.
+    """A rate that works: the most promising one, or on a cheap problem a neighbour that is seen to arrive."""
+    if plan.optimizer.default_lr is not None:
+        return plan.optimizer.default_lr
+    rate, arrived = _promising(f, plan, start)
+    steady = not plan.random and plan.schedule == CONSTANT and plan.max_steps >= _REHEARSAL
+    doubtful = plan.optimizer.jitter or not (arrived or isinstance(f, LeastSquares))
+    cheap = f.cost < (3000 if f.rows else 200)
+    return _rehearsed(f, replace(plan, lr=rate), start) if steady and doubtful and cheap and f.smooth else rate
+
+
+def _rehearsed(f: Objective, plan: Plan, start: Array) -> float:
+    """A few hundred steps show neither the trembling that sets in late, nor how long a slow valley takes."""
+
+    def rehearse(rate: float) -> Trace:
+        return Run(f, replace(plan, lr=rate, max_steps=_REHEARSAL, stop="gradient", tol=1e-8), start).finish()
+
+    first = rehearse(plan.lr)
+    if first.status != Status.MAX_STEPS:
+        return float(plan.lr)
+    trembles = (np.diff(first.losses[-_REHEARSAL // 5 :]) > 0).any()
+    index = int(np.searchsorted(ROUND, plan.lr))
+    for rate in ROUND.take(index + np.array([-7, -3, -11] if trembles else [2, 4, 6]), mode="clip").tolist():
+        trace = rehearse(rate)
+        if trace.losses.max() > first.losses.max() + 10 * abs(first.losses[0]):
+            break
+        if trace.status == Status.CONVERGED and trace.losses[-1] <= first.losses[-1]:
+            return float(rate)
+    return float(plan.lr)
+
+
+def _promising(f: Objective, plan: Plan, start: Array) -> tuple[float, bool]:
+    """Try round rates side by side for a few hundred steps. Returns one, and whether that settles the matter.
 
     Of those that never climb above the start and come closest to the minimum, take the smallest that is not much
     slower than the best. It leaves a margin to the stable limit, and a path that can be watched.
     """
-    if plan.optimizer.default_lr is not None:
-        return plan.optimizer.default_lr
     trial = f.sampled(max(200, int(2e4 * f.rows / (f.cost + 1))))
     low, high = rate_range(trial, plan, start)
     with np.errstate(all="ignore"):
         rates = _candidates(f, plan, start, low, high)
         if not len(rates):
-            return high
+            return high, False
         batch_size = plan.batch_size if plan.batch_size and plan.batch_size < trial.rows else None
         plan = replace(plan, lr=rates, schedule=CONSTANT, batch_size=batch_size)
         searches = "evaluations" in _first_step(trial, plan, start, trial.gradient(start))
@@ -116,13 +152,13 @@ def choose_rate(f: Objective, plan: Plan, start: Array) -> float:
             highest_since = np.maximum.accumulate(np.where(np.isfinite(loss), loss, np.inf)[::-1])[::-1]
             sound = _sound(loss, highest_since)
             if not sound.any():  # There is no bottom to reach, so any gentle rate will do.
-                return float(rates[np.abs(np.log(rates / (high * 1e-3))).argmin()])
+                return float(rates[np.abs(np.log(rates / (high * 1e-3))).argmin()]), True
             sound = _settling(trial, plan, starts, at.theta, highest_since[-len(loss) // 10], sound)
             index, arrived = _quickest(highest_since, loss[0, 0], sound, 1e-3 if plan.random else 1e-9)
             if arrived:
-                return float(rates[index])
+                return float(rates[index]), True
     # It is still on its way, and the ground ahead may be sharper.
-    return float(rates[index if isinstance(f, LeastSquares) or plan.optimizer.jitter else max(index - 1, 0)])
+    return float(rates[index if isinstance(f, LeastSquares) or plan.optimizer.jitter else max(index - 1, 0)]), False
 
 
 def _candidates(f: Objective, plan: Plan, start: Array, low: float, high: float) -> Array:

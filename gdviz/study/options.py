@@ -243,7 +243,7 @@ def with_columns(problem: Problem, target: str | None, features: Sequence[str] |
         return problem.but(
             target=target, features=typed_model(problem.model, problem.data, target).columns, scale="none"
         )
-    target, features = choose_columns(problem.data, target, features, kind in ("logistic", "mlp"))
+    target, features = choose_columns(problem.data, target, features, kind in ("logistic", "mlp"), kind == "logistic")
     return problem.but(target=target, features=features)
 
 

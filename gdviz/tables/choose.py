@@ -44,15 +44,17 @@ def is_two_valued(column: Column) -> bool:
 
 
 def choose_columns(
-    table: Table, target: str | None, features: Sequence[str] | None, two_valued: bool = False
+    table: Table, target: str | None, features: Sequence[str] | None, two_valued: bool = False, classes: bool = False
 ) -> tuple[str, tuple[str, ...]]:
     """Exact names of the target and features, from names in any letter case, positions from 1, or the defaults.
 
-    With `two_valued`, the default target may be a text column with two values.
+    With `two_valued`, the default target may be a text column with two values. With `classes`, columns with two values
+    come before all others.
     """
     chosen = None if features is None else tuple(dict.fromkeys(_find(table, name, "features") for name in features))
     if target is None:
         free = [column for column in table.columns if column.name not in (chosen or ())]
+        free = [column for column in free if classes and is_two_valued(column)] or free
         fit = (
             column.name for column in reversed(free) if _is_numeric(column) or (two_valued and is_two_valued(column))
         )

@@ -50,6 +50,8 @@ def printed(path, digits=6):
 STYLES = {
     "labels": lambda t, p: f"step {t}: b={p[0]:.2f} w={p[1]:.4f}",
     "other order": lambda t, p: f"Epoch [{t}/20], w = {p[1]:.4f}, b = {p[0]:.4f}, Loss: {loss(p):.4f}",
+    "decimal commas": lambda t, p: f"{p[0]:.4f};{p[1]:.4f}".replace(".", ","),
+    "no first loss": lambda t, p: "step,b,w,loss\n" * (t == 0) + f"{t},{p[0]:.5f},{p[1]:.5f},{loss(p) if t else ''}",
     "numpy": lambda t, p: str(p),
     "column vector": lambda t, p: str(p[:, None]),
     "tensor": lambda t, p: f"{t} tensor([{p[0]:.4f}, {p[1]:.4f}], grad_fn=<SubBackward0>)",
@@ -209,3 +211,10 @@ def test_gradients(text, mistake, words):
 def test_a_gradient_for_data_is_refused():
     with pytest.raises(InputError, match="formula"):
         check_gradient(fit(), "1, 2")
+
+
+@pytest.mark.parametrize("cell", ["", "n/a"])
+def test_a_missing_number_is_not_made_up_from_the_step_column(cell):
+    experiment = Options(formula="x^2+2y^2", lr=0.1).experiment()
+    with pytest.raises(InputError, match="Line 2 of the trace has no number for x"):
+        check_trace(experiment, f"step,x,y\n0,{cell},3.0\n1,4.0,1.8\n2,3.2,1.08")

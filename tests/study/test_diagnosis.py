@@ -170,3 +170,7 @@ def test_a_rate_that_has_decayed_is_not_told_to_decay():
     constant, cosine = run_race(prepare(Options(lesson="mini-batches", scene=4).experiment())).runs
     assert "A rate that decays" in constant.findings[0].message
     assert "has decayed" in cosine.findings[0].message and "would calm" not in cosine.findings[0].message
+
+
+def test_a_first_step_that_overflows():
+    assert run(**bowl(lr=1e300)).verdict.startswith("It blew up: step 1 went beyond")

@@ -127,12 +127,19 @@ def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
 
 
+def _with_points(text: str) -> str:
+    """Decimal commas as points, where no number has a point and something else parts the numbers."""
+    if re.search(r"\d\.\d|\d,\d+,\d", text) or not re.search(r"\d,\d+[;\t ]+[-+]?\d|\d[;\t ]+[-+]?\d+,\d", text):
+        return text
+    return re.sub(r"(?<=\d),(?=\d)", ".", text)
+
+
 def _records(text: str) -> list[tuple[int, str]]:
     """Numbered lines. An array that wraps is one record, and a list of all iterates is one record for each."""
     records: list[tuple[int, str]] = []
     parts: list[str] = []
     depth = 0
-    lines = unicodedata.normalize("NFKC", text).replace("−", "-").splitlines()
+    lines = _with_points(unicodedata.normalize("NFKC", text).replace("−", "-")).splitlines()
     for number, line in enumerate(lines, 1):
         parts.append(_CLUTTER.sub("", line[:100_000]) if len(line) < 100_000 else line)
         depth += line.count("[") - line.count("]")
@@ -160,11 +167,18 @@ def _lines(text: str, own: list[str]) -> Iterator[tuple[int, float | None, list[
                 fields.append((label, token["number"]))
                 label = "" if label not in own and _STEP.fullmatch(label) else label
         if not fields:
-            cells = [_plain(cell) for cell in re.split(r"[,;\t|]", record.strip(" |#"))]
+            cells = [_plain(cell) for cell in _cells(record)]
             header = (cells if len(cells) > 1 else words) if words else header
             continue
         if not words and len(header) == len(fields):
             fields = [(name, number) for name, (_label, number) in zip(header, fields, strict=True)]
+        elif len(fields) < len(header) == len(cells := _cells(record)):
+            filled = [(name, cell) for name, cell in zip(header, cells, strict=True) if re.search(r"\d", cell)]
+            if [cell for _name, cell in filled] == [number for _label, number in fields]:
+                fields = filled
+                if lacking := [name for name in header if name in own and name not in dict(filled)]:
+                    message = _("Line {line} of the trace has no number for {name}.")
+                    raise InputError(message.format(line=line, name=lacking[0]), "trace")
         step = None
         if (
             fields[0][0] not in own
@@ -179,6 +193,10 @@ def _lines(text: str, own: list[str]) -> Iterator[tuple[int, float | None, list[
             wanted = [field for field in wanted if field[0] in own] if labels != set(own) else wanted
         if wanted:
             yield line, step, wanted
+
+
+def _cells(record: str) -> list[str]:
+    return [cell.strip(' "') for cell in re.split(r"[,;\t|]", record.strip(" |#"))]
 
 
 def _step_numbers(steps: list[float | None]) -> Array | None:

@@ -72,6 +72,8 @@ def _verdict(case: Case, codes: set[str]) -> str:
     elif case.status == Status.DIVERGED:
         if "unbounded" in codes:
             text = _("It ran away downhill: by step {steps} the loss had fallen to {loss}.")
+        elif not case.loss > case.trace.losses[0]:
+            text = _("It blew up: step {next} went beyond the largest number that can be held.")
         else:
             text = _("It blew up: by step {steps} the loss had grown to {loss}.")
     elif case.status == Status.STALLED:
