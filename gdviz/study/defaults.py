@@ -51,7 +51,16 @@ def choose_start(f: Objective) -> Array:
         felt = good & (g * np.abs(points) > 1e-4 * np.abs(loss)).all(axis=0)
     if f.rows:
         return np.asarray(points[:, np.where(felt if felt.any() else good, loss, np.inf).argmin()])
-    return np.asarray(points[:, (felt if felt.any() else good).argmax()])
+    felt = felt if felt.any() else good
+    hollow = (index for index in np.flatnonzero(felt[: len(sizes)]) if _turns_up(f, points[:, index]))
+    return np.asarray(points[:, next(hollow, felt.argmax())])
+
+
+def _turns_up(f: Objective, theta: Array) -> bool:
+    """Whether the ground rises again somewhere straight downhill, so that there may be a minimum to find."""
+    with np.errstate(all="ignore"):
+        g = f.gradient(theta)
+        return bool((g @ f.gradient(theta[:, None] - (g / size(g))[:, None] * 2.0 ** np.arange(-20, 50)) < 0).any())
 
 
 def reach(f: Objective, theta: Array) -> float:

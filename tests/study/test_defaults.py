@@ -45,6 +45,10 @@ def test_rules_that_tremble_get_a_rate_at_which_they_arrive(formula, name):
     assert race_of(formula=formula, start=[0, 0], optimizers=[name]).run(0).finish().status == Status.CONVERGED
 
 
+def test_the_start_is_on_the_side_that_has_a_minimum():
+    assert race_of(formula="x exp(-x^2-y^2)").run(0).finish().path[-1] == pytest.approx([-(0.5**0.5), 0], abs=1e-6)
+
+
 def test_a_gradient_that_costs_nothing():
     assert race_of(formula="x^2/2").run(0).finish().status == Status.CONVERGED
 

@@ -174,3 +174,8 @@ def test_a_rate_that_has_decayed_is_not_told_to_decay():
 
 def test_a_first_step_that_overflows():
     assert run(**bowl(lr=1e300)).verdict.startswith("It blew up: step 1 went beyond")
+
+
+@pytest.mark.parametrize(("formula", "bottomless"), [("log(x)", True), ("x+ln(x-1)", True), ("sqrt(x)", False)])
+def test_an_edge_with_no_bottom(formula, bottomless):
+    assert run(formula=formula, start=2, lr=0.13).diagnosis.codes == ["outside-domain"] + ["unbounded"] * bottomless

@@ -64,13 +64,21 @@ def unbounded(case: Case, ray: Ray | None) -> Finding | None:
     if case.status == Status.DIVERGED and case.loss < losses[0] and case.loss == losses.min():
         message = _("The loss fell from {first_loss} to {loss} and keeps falling: this slope has no bottom.")
         return found("unbounded", title, message, evidence, **values)
-    if case.goal is None and size(case.low) < 1e3 * size(case.start) and case.least < -1e9 * (abs(losses[0]) + 1):
+    if case.goal is None and size(case.low) < 1e3 * size(case.start) and _plunges(case):
         message = _("Downhill of the start, the loss plunges without limit towards {place}.")
         return found("unbounded", title, message, evidence, place=case.place(case.low), **values)
     if ray and ray.bottomless:
         message = _("From here the loss falls without limit along {names}: this slope has no bottom.")
         return found("unbounded", title, message, evidence, names=case.names(ray.direction), **values)
     return None
+
+
+def _plunges(case: Case) -> bool:
+    """Whether `low` is beside a pole, or beside an edge towards which the fall never eases, as a logarithm's."""
+    if case.least < -1e9 * (abs(case.trace.losses[0]) + 1):
+        return True
+    far, near = -np.diff(case.f.value(case.low[:, None] + (case.start - case.low)[:, None] * [1e-2, 1e-5, 1e-8]))
+    return bool(case.status == Status.UNDEFINED and near > 0.95 * far > 0)
 
 
 def plateau(case: Case, ray: Ray | None) -> Finding | None:
