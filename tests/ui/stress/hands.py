@@ -7,6 +7,7 @@ from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractItemView,
     QApplication,
+    QCheckBox,
     QComboBox,
     QDialog,
     QFileDialog,
@@ -22,6 +23,7 @@ from PySide6.QtWidgets import (
 from shiboken6 import isValid
 
 from gdviz.ui.fields import NumberField
+from gdviz.ui.widgets import Fold
 from tests.ui.driver import LEFT, name_file
 
 NUMBERS = "0.5|0.01|0.9|1|2|3|8|40|300|2000|1e-4|1,2|-1.5,0.5|1,1,1|-3,3|-2,2,-1,3|4,4|".split("|")  # noqa: SIM905
@@ -41,7 +43,8 @@ TABLES = [
     "",
 ]
 KEYS = "Space Space Left Right Home End PageDown PageDown PageUp R N B S A Plus Minus Tab Escape Up Down Return".split()  # noqa: SIM905
-CONTROLS = QAbstractButton, QComboBox, QSlider, QLineEdit, QPlainTextEdit, QAbstractItemView, QTabBar
+FIELDS = QCheckBox, QComboBox, QSlider, QLineEdit, QPlainTextEdit
+CONTROLS = *FIELDS, QAbstractButton, QAbstractItemView, QTabBar
 
 
 class Hands:
@@ -67,7 +70,8 @@ class Hands:
         elif dialog:
             self.answer_dialog(dialog)
         else:
-            gestures = {self.control: 40, self.menu: 16, self.view: 20, self.key: 15, self.undo: 4, self.source: 10}
+            gestures = {self.control: 20, self.field: 30, self.menu: 14, self.view: 20, self.key: 12}
+            gestures |= {self.undo: 3, self.source: 8}
             self.choose.choices(list(gestures), list(gestures.values()))[0]()
 
     def answer_popup(self, popup):
@@ -99,6 +103,18 @@ class Hands:
             for each in (within or self.window).findChildren(QWidget)
             if isinstance(each, CONTROLS) and each.isEnabled() and not each.visibleRegion().isEmpty()
         ]
+        if found:
+            self.use(self.choose.choice(found))
+
+    def field(self):
+        """Bring one of the docks that edit to the front, unfold it, and change something in it."""
+        dock = self.window.docks[self.choose.choice(["problem", "problem", "racers", "racers", "run", "explore"])]
+        dock.show()
+        dock.raise_()
+        dock.panel.show()
+        for fold in dock.findChildren(Fold):
+            fold.heading.setChecked(True)
+        found = [each for each in dock.panel.findChildren(QWidget) if isinstance(each, FIELDS) and each.isVisible()]
         if found:
             self.use(self.choose.choice(found))
 

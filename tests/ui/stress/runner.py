@@ -1,5 +1,6 @@
 """Stretches of random gestures, each followed by a rest and a check."""
 
+import ctypes
 import gc
 import os
 import random
@@ -131,6 +132,7 @@ class Stress:
         self.start_afresh()
         self._answering.stop()
         gc.collect()
+        ctypes.CDLL(None).malloc_trim(0)  # Memory that is free, but not yet handed back, is no leak.
         pages = int(Path("/proc/self/statm").read_text().split()[1])
         objects = sum(len(root.findChildren(QObject)) for root in (self.application, self.application.window))
         return Usage(
