@@ -17,7 +17,7 @@ from gdviz.optimizers.inplace import in_place_step
 from gdviz.optimizers.scalar import scalar_step
 from gdviz.problems.objective import Objective, along
 
-MOST_SCALAR_PARAMETERS = 10
+MOST_SCALAR_PARAMETERS = 64
 
 LARGE = 2048
 """From so many coordinates on, copying a batch's positions into one array costs more than it saves."""

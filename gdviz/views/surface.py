@@ -72,12 +72,14 @@ class SurfaceView(SpaceView):
             self.rest.start()
         zoom = painter.device().devicePixelRatioF() * abs(painter.worldTransform().m11())
         if sharp:
-            zoom *= float(np.clip(np.sqrt(1.5e6 / (self.width() * self.height())) / zoom, 1, 2))
+            zoom *= float(np.clip(np.sqrt(1e6 / (self.width() * self.height())) / zoom, 1, 2))
         if painter.paintEngine().type() != QPaintEngine.Type.Raster:
             zoom = 4  # A vector file has no pixels of its own.
         zoom = min(zoom, 8192 / max(self.width(), self.height()))
         size = round(self.width() * zoom), round(self.height() * zoom)
-        picture = gl.picture(lens.matrix(self.width(), self.height()), *size, 241 if sharp else 81)
+        # Cells of a few pixels look smooth, and software OpenGL holds on to memory for every triangle.
+        points = 81 if not sharp else 241 if scene.basins or lens.focal * zoom > 2000 else 121
+        picture = gl.picture(lens.matrix(self.width(), self.height()), *size, points)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, sharp)
         painter.drawImage(QRectF(self.rect()), picture)
 
