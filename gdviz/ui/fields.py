@@ -168,7 +168,7 @@ class NumberField(TextField):
         self.slider = Slider()
         self.entered.connect(self._typed)
         if self.span:
-            self.line.setFixedWidth(self.fontMetrics().horizontalAdvance("0.00000") + 12)
+            self.line.setFixedWidth(self.fontMetrics().horizontalAdvance("0.0000000") + 12)
             self.row.insertWidget(1, self.slider, 1)
             self.slider.valueChanged.connect(self._slid)
             self.slider.sliderReleased.connect(self._slid)

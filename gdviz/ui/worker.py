@@ -7,6 +7,7 @@ Python collects garbage on whichever thread allocates, and a Qt object freed on 
 So while any worker is at work, the GUI thread does the collecting.
 """
 
+import ctypes
 import gc
 import sys
 import threading
@@ -169,6 +170,12 @@ class Worker(QThread):
             sys.excepthook(type(item), item, item.__traceback__)
 
 
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and each would keep the most that it ever held."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(-8, 1)  # M_ARENA_MAX
+
+
 class Crew(QObject):
     """All of a window's workers, one for each kind of job."""
 
@@ -181,6 +188,7 @@ class Crew(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        _share_one_heap()
         self.idle = threading.Event()
         self.idle.set()
         self.workers: dict[str, Worker] = {}
