@@ -78,6 +78,11 @@ class Controller(QObject):
         return self.started is not None and self._pending is None
 
     @property
+    def resting(self) -> bool:
+        """Whether every edit has had its answer."""
+        return self._pending is None and not self.crew["edit"].busy
+
+    @property
     def opening(self) -> bool:
         """Whether a document or scene is being opened, and may yet prove bad."""
         return self._then is not None
@@ -229,8 +234,9 @@ class Controller(QObject):
 
     def _frame(self) -> None:
         if scene := self.scene():
-            self.staged.emit(scene)
-            self.drawn.emit(replace(scene, **self.extras))
+            with np.errstate(all="ignore"):  # A diverging run overflows whatever is worked out from it.
+                self.staged.emit(scene)
+                self.drawn.emit(replace(scene, **self.extras))
 
     def _sync(self) -> None:
         wanted = _runs_of(self.experiment)

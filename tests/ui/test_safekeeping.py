@@ -3,6 +3,8 @@
 import threading
 
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from gdviz.core.work import tick
 from gdviz.study import storage
@@ -139,6 +141,30 @@ def test_a_drag_that_loses_its_release_does_not_leave_a_preview(open_window, act
     ui.controller.edit(ui.experiment.but(start=(0.5, 0.5)), live=True)
     ui.menu(action)
     assert not ui.controller.live and ui.context.insights.diagnosis
+
+
+def test_the_formula_box_shows_the_formula_in_force_after_undo_or_a_dropped_edit(open_window):
+    ui = open_window(formula="x^2")
+    box = ui.window.problem.formula
+    for text in ("x^4", "x^6"):
+        ui.type(box, text)
+        ui.menu("random")
+    box.setFocus()
+    for _each in range(2):
+        ui.menu("undo")
+    assert box.toPlainText() == ui.experiment.problem.formula == "x^4"
+    box.setPlainText("x^8")
+    QTest.keyClick(box, Qt.Key.Key_Return)
+    ui.context.crew["edit"].cancel()
+    ui.settle()
+    assert box.toPlainText() == "x^4"
+
+
+def test_the_numbers_of_a_run_that_overflows_are_shown_without_a_warning(open_window):
+    ui = open_window(formula="a*exp(b*x)", start="-2.01,1.733,1.2", lr=0.005, optimizers=["gd", "adamax:lr=1"])
+    for key in ("End", "N"):
+        ui.key(key)
+        assert "∇J" in ui.window.result.numbers.text()
 
 
 def test_the_hint_goes_once_it_has_been_followed(open_window):

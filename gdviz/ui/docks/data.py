@@ -64,7 +64,7 @@ class DataPanel(Panel):
         self.model.set_value(kind)
         self.degree.set_text(detail if kind == "poly" else "", "2")
         self.units.set_text(detail if kind == "mlp" else "", "8")
-        self.formula.set_formula(detail if kind == "formula" else "")
+        self.formula.set_formula(detail if kind == "formula" else "", self.controller.resting)
         for field, name in ((self.degree, "poly"), (self.units, "mlp"), (self.formula, "formula")):
             self.form.show_row(field, kind == name)
         self.scale.setChecked(problem.scale == "standard" and kind != "formula")

@@ -36,9 +36,11 @@ class FormulaBox(QPlainTextEdit):
         self._sent.append(self.toPlainText())
         self.typed.emit(self._sent[-1])
 
-    def set_formula(self, text: str) -> None:
-        """Only a formula from elsewhere replaces what is being typed."""
-        if text != self._shown and not (self.hasFocus() and text in self._sent) and not self._taken_back:
+    def set_formula(self, text: str, resting: bool) -> None:
+        """Only a formula from elsewhere replaces what is being typed. `resting` means that no edit is under way."""
+        new = text != self._shown and not (self.hasFocus() and text in self._sent) and not self._taken_back
+        answered = resting and not self._pause.isActive() and self.error.isHidden()
+        if new or (answered and text.split() != self.toPlainText().split()):
             self.report(None)
             self.blockSignals(True)
             self.setPlainText(text)

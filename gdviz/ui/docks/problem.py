@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
 from gdviz.core.errors import InputError
@@ -57,6 +58,8 @@ class ProblemPanel(Panel):
             each.setStyleSheet("padding: 4px 4px")
         parts = buttons, self._formula_part, self.data, form, Fold(_("Plot range"), rare), None
         boxed(column(*parts), (10, 2, 10, 6), self)
+        for panel in (self, self.data):  # Queued, so that a refusal is on show by then.
+            context.crew["edit"].changed.connect(panel.catch_up, Qt.ConnectionType.QueuedConnection)
 
     def refresh(self) -> None:
         experiment, started = self.controller.experiment, self.controller.started
@@ -66,9 +69,8 @@ class ProblemPanel(Panel):
         self.data.setVisible(problem.data is not None)
         function = function_named(problem.function) if problem.function else None
         understood = race.f.formula.understood if race and isinstance(race.f, FormulaObjective) else ""
-        self.formula.set_formula(
-            (understood if function.constants else function.formula) if function else problem.formula
-        )
+        text = (understood if function.constants else function.formula) if function else problem.formula
+        self.formula.set_formula(text, self.controller.resting)
         if race:
             words = (
                 f"J({', '.join(race.f.names[:8])}) = {understood[:300]}" if understood else _("Your Python function")
