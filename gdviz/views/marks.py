@@ -15,7 +15,6 @@ from gdviz.core import Array
 from gdviz.views.theme import Theme, faded
 
 Point = Sequence[float] | Array
-Align = Qt.AlignmentFlag
 
 # corners, turn in degrees, radius of every second corner
 _SHAPES = [(24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (10, 0, 0.5), (5, 0, 1), (8, 45, 0.45)]
