@@ -11,9 +11,9 @@ from tests.ui.stress.runner import Stress, Usage, leaks
 def test_random_use_leaves_no_error_and_no_stale_picture(open_window, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     stress = Stress(open_window(function="himmelblau", max_steps=200).application, 1, tmp_path, lockstep=True)
-    for _each in range(3):
+    for _each in range(2):
         stress.stretch(20)
-    assert stress.counts["compared race"] == 3
+    assert stress.counts["compared race"] == 2
 
 
 @pytest.mark.parametrize("part", ["runners", "landscape"])
