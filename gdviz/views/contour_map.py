@@ -63,6 +63,8 @@ class MapView(PlotView):
         if self.changed("ground", landscape, theme):
             self._ground.place(theme.colors(landscape.level), *landscape.grid)
             stroke = pg.mkPen(faded(theme.ink, 0.24 if theme.dark else 0.3), width=1)
+            longest = max((len(words) for _at, words in height_ticks(landscape.heights, 10)), default=0)
+            self._side = max(62, 26 + 7 * longest)  # Room for the colour bar's numbers.
             self._contours.setData(*landscape.contours.T, pen=stroke, connect="finite")
         if self.changed("basins", basins, theme):
             self._basins.setVisible(basins is not None)
@@ -78,7 +80,7 @@ class MapView(PlotView):
         notes += [_("colour: the minimum reached; darker: more steps; grey: none")] if basins else []
         title = _("Basins") if basins else _("Map")
         x_name, y_name = scene.axis_names
-        return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=62)
+        return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=self._side)
 
     @property
     def _landscape(self) -> Landscape:

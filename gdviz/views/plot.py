@@ -216,7 +216,7 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
         marks.text(painter, (area.center().x(), area.bottom() + metrics.height() + 5), x_name, theme.ink, (0.5, 0))
         painter.save()
         painter.translate(self._y_name_at, area.center().y())
-        painter.rotate(-90 if len(frame.y_name) > 2 else 0)
+        painter.rotate(-90 if metrics.horizontalAdvance(frame.y_name) > metrics.height() else 0)
         marks.text(painter, (0, 0), metrics.elidedText(frame.y_name, cut, area.height() + 30), theme.ink)
         painter.restore()
         painter.setPen(marks.pen(faded(theme.muted, 0.55)))

@@ -160,7 +160,7 @@ class SpaceView(SceneView, QWidget):
             painter.save()
             middle = ends.mean(axis=0) + out * (reach + 5 + 0.6 * metrics.height())
             painter.translate(max(middle[0], 0.55 * metrics.height()), min(middle[1], self.height() - metrics.height()))
-            if len(name) > 2:
+            if metrics.horizontalAdvance(name) > 1.2 * metrics.height():
                 painter.rotate(-90 if axis == 2 else float(np.degrees(np.arctan(run[1] / run[0]))))
             marks.text(painter, (0, 0), name, theme.ink)
             painter.restore()
