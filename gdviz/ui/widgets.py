@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
@@ -54,8 +55,18 @@ def _wire(widget: QAbstractButton, name: str, help: str, on_click: Callable[[], 
         widget.clicked.connect(lambda: on_click())
 
 
+class _Button(QPushButton):
+    """Enter presses it when it has the focus. None is a dialog's default, since Enter also ends typing in a field."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+
 def button(text: str, on_click: Callable[[], Any] | None, help: str = "", primary: bool = False) -> QPushButton:
-    widget = QPushButton(text, autoDefault=False)
+    widget = _Button(text, autoDefault=False)
     widget.setProperty("role", "primary" if primary else "")
     _wire(widget, text, help, on_click)
     return widget

@@ -166,6 +166,8 @@ class ImportDialog(QDialog):
         self._problem, theme = problem, self.context.controller.theme
         self._tick(list(problem.features), problem.target)
         self.ok.setEnabled(True)
+        if self.focusWidget() in (None, self.preview):
+            self.ok.setFocus()
         words = _("{used:,} rows are used, and {dropped:,} dropped.").format(used=len(data.y), dropped=data.dropped)
         say(self.summary, words)
         say(self.notes, "\n".join(data.notes[:6]) + "\n…" * (len(data.notes) > 6))
