@@ -42,10 +42,10 @@ class Outline:
 
 def tamed(units: Array) -> Array:
     """Far points pulled in along their direction, so that a path at 1e308 can still be clipped."""
-    if np.abs(units).max() < 1e6:
+    if np.abs(units).max() < 1e12:
         return units
-    units = np.nan_to_num(units, nan=-1e6, posinf=1e300, neginf=-1e300)
-    return np.asarray(units / np.maximum(np.abs(units).max(axis=1, keepdims=True) / 1e6, 1))
+    units = np.nan_to_num(units, nan=-1e12, posinf=1e300, neginf=-1e300)
+    return np.asarray(units / np.maximum(np.abs(units).max(axis=1, keepdims=True) / 1e12, 1))
 
 
 def inside(units: Array, slack: float = 1e-3) -> Array:
@@ -59,5 +59,6 @@ def clip(starts: Array, ends: Array) -> tuple[Array, Array, Array]:
     near, far = (-1e-3 - starts) / run, (1 + 1e-3 - starts) / run
     enter = np.maximum(np.minimum(near, far).max(axis=1), 0)[:, None]
     leave = np.minimum(np.maximum(near, far).min(axis=1), 1)[:, None]
-    kept = (enter <= leave)[:, 0]
+    # Where a segment between two very far points crosses the box is lost in rounding.
+    kept = (enter <= leave)[:, 0] & (np.minimum(np.abs(starts).max(axis=1), np.abs(ends).max(axis=1)) < 1e9)
     return (starts + enter * run)[kept], (starts + leave * run)[kept], kept

@@ -93,9 +93,10 @@ class SpaceView(SceneView, QWidget):
         if self.changed("still", room, scene.view.camera, scene.theme, self.width(), self.height(), ratio):
             top = marks.header(None, self.width(), room.title, " · ".join(room.notes), scene.theme)
             self.bounds = QRectF(0, top, self.width(), self.height() - top)
-            margin = 22 * scene.theme.scale
+            margin, metrics = 22 * scene.theme.scale, QFontMetricsF(scene.theme.font(11))
+            left = margin + max((metrics.horizontalAdvance(words) for _at, words in room.ticks[2]), default=0)
             self.lens, self._still = (
-                Lens(scene.view.camera, self.bounds.adjusted(1.6 * margin, 0, -margin, -margin)),
+                Lens(scene.view.camera, self.bounds.adjusted(left, 0, -margin, -margin)),
                 None,
             )
         with np.errstate(all="ignore"):

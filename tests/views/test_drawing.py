@@ -59,6 +59,12 @@ def test_a_segment_to_overflow_is_clipped_along_its_direction():
     assert [*first[0], *last[0]] == pytest.approx([0.5, 0.5, 1, 0.75], abs=0.002)
 
 
+def test_a_path_that_swings_ever_wider_crosses_the_picture_where_it_should():
+    points = tamed(np.array([[0.3 + 0.01 * (-40.0) ** k, 0.5 + (-40.0) ** k] for k in range(1, 90)]))
+    first, last, _kept = clip(points[:-1], points[1:])
+    assert len(first) >= 4 and (first[:, 0] + last[:, 0]) / 2 == pytest.approx(0.3, abs=0.002)
+
+
 @given(st.floats(-180, 180), st.floats(-20, 89), st.floats(4, 20))
 def test_opengl_and_the_painter_agree_on_where_a_point_is(azimuth, elevation, distance):
     lens, point = Lens(Camera(azimuth, elevation, distance), QRectF(10, 30, 500, 400)), np.array([0.2, 0.9, 0.6])

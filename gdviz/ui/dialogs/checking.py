@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from gdviz.core.errors import InputError
@@ -40,7 +41,8 @@ class CheckDialog(QDialog):
         self.verdict.hide()
         actions = row(self.open_button, self.scaled, None, self.check_iterates)
         fill(self, _("Check my work"), label(intro), self.printout, actions, self._form, self.verdict)
-        self.resize(560, 440)
+        self.resize(520, 360)
+        self.move(parent.geometry().bottomRight() - QPoint(540, 440))  # Clear of the map, where the paths will show.
         self.controller.edited.connect(self._refresh)
         self._refresh()
 
