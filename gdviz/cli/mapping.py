@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from gdviz.cli.output import print_json, print_table, progress
-from gdviz.cli.running import print_result
+from gdviz.cli.running import Save, print_result
 from gdviz.cli.setup import Json
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -17,8 +17,10 @@ from gdviz.engine.plan import Status
 from gdviz.problems.catalogue import function_named
 from gdviz.problems.slices import Plane
 from gdviz.study import basins as basin_maps
+from gdviz.study import storage
 from gdviz.study import sweep as sweeps
 from gdviz.study import tune as tuner
+from gdviz.study.experiment import Document
 from gdviz.study.options import Options
 from gdviz.study.race import Race, prepare
 from gdviz.study.results import STATUS_WORDS, run_race
@@ -79,12 +81,15 @@ def basins(
 def tune(
     options: Options,
     seeds: Annotated[str, typer.Option(metavar="N", help=_(tuner.SEEDS.help))] = "1",
+    save: Save = None,
     json: Json = False,
 ) -> None:
     count = int(tuner.SEEDS.check(seeds))
     with progress(_("Tuning")):
         tuning = tuner.tune(prepare(options.experiment()), count)
-        result = run_race(prepare(tuning.experiment))
+        result = run_race(race := prepare(tuning.experiment))
+        if save:
+            storage.save(Document((race.pinned,)), save)
     if json:
         print_json(result.to_json() | {"protocol": tuning.protocol | {"summary": tuning.summary}})
         return

@@ -21,10 +21,12 @@ from gdviz.study.options import Options
 from gdviz.study.race import prepare
 from gdviz.study.results import STATUS_WORDS, Result, data_notes, run_race
 
+Save = Annotated[Path | None, typer.Option(metavar="FILE.toml", help=_("Also save the experiment."))]
+
 
 def run(
     options: Options,
-    save: Annotated[Path | None, typer.Option(metavar="FILE.toml", help=_("Also save the experiment."))] = None,
+    save: Save = None,
     json: Json = False,
 ) -> None:
     with progress(_("Running")):

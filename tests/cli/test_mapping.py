@@ -79,3 +79,10 @@ def test_bad_input(command, line, words):
     code, out, err = command(line + " --function bowl")
     assert (code, out) == (2, "")
     assert words in err
+
+
+def test_a_tuned_race_is_saved_with_its_rates(command, tmp_path):
+    line = f"tune --formula 0.1x^2+2y^2 --start=-5,-2 --max-steps 100 --save {tmp_path / 'tuned.toml'} --json"
+    tuned, again = json.loads(command(line)[1]), json.loads(command(f"run {tmp_path / 'tuned.toml'} --json")[1])
+    assert again["runs"][0]["lr"] == pytest.approx(2 / 4.2, rel=0.1)
+    assert again["runs"][0]["theta"] == tuned["runs"][0]["theta"]
