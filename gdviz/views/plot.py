@@ -78,6 +78,13 @@ class Curve(pg.PlotCurveItem):  # type: ignore[misc]
         painter.strokePath(to_pixels.map(self.getPath()), stroke)
 
 
+class _Axis(pg.AxisItem):  # type: ignore[misc]
+    """pyqtgraph leaves out a label that reaches past the end of its axis, as the last one often does."""
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(super().boundingRect()).adjusted(-30, -12, 30, 12)
+
+
 class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
     """Subclasses fill in `arrange`, the two `paint_` methods, and what the mouse does."""
 
@@ -88,7 +95,7 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
         self.area = QRectF(0, 0, 1, 1)
         self.plot = pg.ViewBox(enableMouse=False, enableMenu=False, defaultPadding=0)
         self.plot.disableAutoRange()
-        self._axes = [pg.AxisItem(side, linkView=self.plot) for side in ("bottom", "left")]
+        self._axes = [_Axis(side, linkView=self.plot) for side in ("bottom", "left")]
         self._still, self._moving = _Layer(self._paint_still, 10), _Layer(self._paint_moving, 20)
         self._cached: list[Any] = [*self._axes, self._still]
         for item in (self.plot, *self._cached, self._moving):

@@ -19,6 +19,9 @@ from gdviz.views.theme import Theme, faded
 
 Index = slice | Array
 
+FULL_STEPS = 80
+"""A noisy path is drawn thin and light after this many steps."""
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
@@ -155,7 +158,10 @@ class Trails:
         if len(index) > 1 and not crawl:
             index, units = self._filled(line, index, units[:-2], space)
             drawn.last = int(index[-1])
-            self._commit(painter, line, index, units, space, theme, layered)
+            cut = int(np.searchsorted(index, FULL_STEPS)) if line.runner.jitters else len(index)
+            for part in (slice(cut + 1), slice(cut, None)):
+                if len(index[part]) > 1:
+                    self._commit(painter, line, index[part], units[part], space, theme, layered)
         return tail
 
     @staticmethod
@@ -184,8 +190,8 @@ class Trails:
             index, units, points, within = index[moved], units[moved], points[moved], within[moved]
         starts, ends, behind = self._segments(drawn, units, points, within, space)
         width = 2.0 * theme.scale
-        if line.runner.jitters:  # Else it would soon be a solid blot over everything else.
-            marks.segments(painter, starts, ends, marks.pen(faded(color, 0.5 if self._halo else 0.75), 0.6 * width))
+        if line.runner.jitters and index[0] >= FULL_STEPS:  # Else it would soon be a solid blot over everything else.
+            marks.segments(painter, starts, ends, marks.pen(faded(color, 0.65 if self._halo else 0.85), 0.65 * width))
             return
         if self._halo:
             if layered:
