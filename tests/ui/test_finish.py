@@ -132,7 +132,7 @@ from PySide6.QtCore import QTimer
 from gdviz.cli import main
 from gdviz.ui.transport import Transport
 Transport._show_work = lambda self: self.window().menus.actions["quit"].trigger()
-sys.argv = "gdviz open --function rosenbrock --optimizer linesearch:lr=1e-9 --stop none --max-steps 9000000 --play".split()
+sys.argv = "gdviz open --function beale --optimizer linesearch:lr=1e-9 --stop none --max-steps 9000000 --play".split()
 main()
 """
     env = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}
