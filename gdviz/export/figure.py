@@ -42,7 +42,7 @@ class Figure:
         counter = QFontMetricsF(scene.theme.font(12.5)).horizontalAdvance(self._counter(last_step or 0))
         legend = self._add(Legend(), QRect(0, 0, width - round(counter) - 16, 30))
         top = min(legend.height(), height // 2)
-        rows = [list(names)] if len(names) == 2 and width > 1.3 * height else rows_of(names)
+        rows = [list(names)] if len(names) == 2 and width > 1.3 * height else rows_of(names, scene)
         rows = [[name] for name in names] if height > 1.3 * width else rows
         weights = [2 if row == ["loss"] else 3 for row in rows]
         unit = (height - top - 4) / sum(weights)

@@ -29,7 +29,7 @@ class Stage(QWidget):
         self.alone: str | None = None
         self.use_3d = str(context.settings.value("3d", "true")) == "true"
         self._made: dict[type, Any] = {}
-        self._arrangement: list[tuple[str, type]] = []
+        self._arrangement: list[list[tuple[str, type]]] = []
         self._subject: object = None
         self.legend = Legend(context.edits.intents)
         self._rows = QSplitter(), QSplitter()
@@ -48,7 +48,7 @@ class Stage(QWidget):
         names = [*wanted_views(scene.race, scene.view), *["sweep"] * bool(scene.view.sweep)]
         names = [name for name in names if self.use_3d or name != "surface"] or ["loss"]
         names = [self.alone] if self.alone in names else names
-        arrangement = [(name, view_class(name, scene.race)) for name in names]
+        arrangement = [[(name, view_class(name, scene.race)) for name in each] for each in rows_of(names, scene)]
         problem = subject(scene.race.experiment)
         if (arrangement, problem) != (self._arrangement, self._subject):  # No drag outlives what it began on.
             self._subject = problem
@@ -69,13 +69,15 @@ class Stage(QWidget):
         self.context.settings.setValue("3d", "true" if on else "false")
         self.context.playback.request_frame()
 
-    def _arrange(self, arrangement: list[tuple[str, type]]) -> None:
+    def _arrange(self, arrangement: list[list[tuple[str, type]]]) -> None:
         self._arrangement = arrangement
-        self.views = {name: self._made.get(kind) or self._make(name, kind) for name, kind in arrangement}
+        self.views = {
+            name: self._made.get(kind) or self._make(name, kind) for each in arrangement for name, kind in each
+        }
         for view in self._made.values():
             if view not in self.views.values():
                 view.hide()
-        rows = rows_of(list(self.views))
+        rows = [[name for name, _kind in each] for each in arrangement]
         for splitter, names in zip(self._rows, [*rows, []], strict=False):
             for place, name in enumerate(names):
                 splitter.insertWidget(place, self.views[name])

@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QApplication,
     QBoxLayout,
     QCheckBox,
     QHBoxLayout,
@@ -129,7 +130,15 @@ class Fold(QWidget):
         self._body = boxed(column(*parts))
         boxed(column(self.heading, self._body, spacing=3), into=self)
         self._body.hide()
+        self._wanted = False
         self.heading.toggled.connect(self._unfold)
+
+    def suggest(self, wanted: bool) -> None:
+        """Unfold when something inside comes into use, and fold again when that ends, unless the user is in it."""
+        in_use = self.underMouse() or self.isAncestorOf(QApplication.focusWidget() or self.window())
+        if wanted != self._wanted and (wanted or not in_use):
+            self.heading.setChecked(wanted)
+        self._wanted = wanted
 
     def _unfold(self, on: bool) -> None:
         self.heading.setIcon(icon("down" if on else "right"))

@@ -12,7 +12,7 @@ from gdviz.views.fit_plot import FitPlot
 from gdviz.views.fit_space import FitSpace, fits_in_space
 from gdviz.views.outcomes import SweepView
 from gdviz.views.progress import ProgressView
-from gdviz.views.scene import available_views
+from gdviz.views.scene import Scene, available_views
 from gdviz.views.surface import SurfaceView
 
 TITLES = {
@@ -38,9 +38,11 @@ def wanted_views(race: Race, view: View) -> list[str]:
     return [name for name in dict.fromkeys(view.show or ()) if name in available] or list(available)
 
 
-def rows_of(names: Sequence[str]) -> list[list[str]]:
-    """Two rows, the upper one taller, unless there is just one picture, or two that are not both wide."""
-    if len(names) == 1 or (len(names) == 2 and "curve" not in names):
+def rows_of(names: Sequence[str], scene: Scene) -> list[list[str]]:
+    """One row for one picture or for two squarish ones. Else two rows, with the loss below."""
+    box = scene.landscape.box if scene.landscape else ()
+    wide_map = len(box) == 4 and 1.4 < (box[1] - box[0]) / (box[3] - box[2]) <= 3 and set(names) == {"map", "loss"}
+    if len(names) == 1 or (len(names) == 2 and "curve" not in names and not wide_map):
         return [list(names)]
     cut = 1 if len(names) == 2 else 2
     order = sorted(names, key=lambda name: name == "loss") if len(names) <= 3 else list(names)

@@ -72,8 +72,7 @@ class DataPanel(Panel):
         self.l2.set_value(problem.l2)
         self.batch.set_value(experiment.batch_size, placeholder=_("all rows"))
         self.shuffle.setChecked(experiment.shuffle)
-        if problem.l2 or experiment.batch_size:
-            self.more.heading.setChecked(True)
+        self.more.suggest(bool(problem.l2 or experiment.batch_size))
         if started and isinstance(f := started.race.f, Fit):
             features = ", ".join(problem.features[:4]) + ", …" * (len(problem.features) > 4)
             words = _("{target} from {features}, in {rows:,} rows of {name}")

@@ -98,8 +98,7 @@ class RacersPanel(Panel):
         self.clip.set_value(racer.clip, placeholder=_("off"))
         self.noise.set_value(racer.noise)
         self.steps.set_value(racer.max_steps, experiment.max_steps)
-        if racer.schedule != "constant" or racer.clip or racer.noise:
-            self.more.heading.setChecked(True)
+        self.more.suggest(bool(racer.schedule != "constant" or racer.clip or racer.noise))
 
     def _show_rate(self, racer: Racer) -> None:
         """The slider covers five powers of ten around the rate, and moves only when the rate leaves them."""
