@@ -62,7 +62,7 @@ def main():
     ui.window.adjustSize()
     ui.wait(0.5)
     ours, blitted = alternate(lambda: ui.fps(500, 25), lambda: peer(True))
-    against("3-D view alone, 700 × 900", ours, "matplotlib, blitting", blitted, "fps", 2)
+    against("3-D view alone, 700 × 900", ours, "matplotlib, blitting", blitted, "fps", 1)
     ours, full = alternate(lambda: ui.fps(500, 25, each_frame=ui.orbit), lambda: peer(False))
     against("The same while orbiting", ours, "matplotlib, full redraw", full, "fps", 5)
     ui.close()

@@ -1,5 +1,6 @@
 """The `gdviz` command."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ import sys
 def main() -> None:
     # The matrices here are small: BLAS threads cost start-up time, and spin on the cores that the window needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     from gdviz.core.i18n import LANGUAGES, set_language, system_language
 
     words, language = _take_language(sys.argv[1:])

@@ -40,6 +40,16 @@ class Outline:
         return self._kept[: np.searchsorted(self._kept, last, "right")]
 
 
+def column_extremes(pixels: Array) -> Array:
+    """Of points (N, 2) that move rightward: the two ends, and the highest and lowest in each two columns of pixels."""
+    columns = np.floor(pixels[:, 0] / 2)
+    order = np.lexsort((pixels[:, 1], columns))
+    edge = np.diff(columns[order], prepend=-np.inf, append=np.inf) != 0
+    kept = np.zeros(len(pixels), bool)
+    kept[order[edge[:-1] | edge[1:]]] = kept[[0, -1]] = True
+    return kept
+
+
 def tamed(units: Array) -> Array:
     """Far points pulled in along their direction, so that a path at 1e308 can still be clipped."""
     if np.abs(units).max() < 1e12:

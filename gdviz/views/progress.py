@@ -136,7 +136,7 @@ class ProgressView(PlotView):
             def caption(step: int) -> str:
                 return show(each.values(np.array([step]))[0], 3)
 
-            return Line(each.runner, each.color, units, each.outline, caption, each.name)
+            return Line(each.runner, each.color, units, each.outline, caption, each.name, rightward=True)
 
         self.lines = [line(each) for each in self._series]
         self._limit.setVisible(limit is not None)

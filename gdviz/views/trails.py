@@ -13,7 +13,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from gdviz.core import Array
 from gdviz.views import marks
-from gdviz.views.outline import EXACT, Outline, clip, inside, tamed
+from gdviz.views.outline import EXACT, Outline, clip, column_extremes, inside, tamed
 from gdviz.views.scene import Runner
 from gdviz.views.theme import Theme, faded
 
@@ -48,6 +48,8 @@ class Line:
     """What to say at the edge when the path is outside the picture at this step."""
     name: str = ""
     """A label to carry at the head, where the legend does not name the line."""
+    rightward: bool = False
+    """Whether it never turns back, as a plot against steps does not."""
 
 
 @dataclass(eq=False)
@@ -67,7 +69,7 @@ class Trails:
         self._key: Any = None
         self._drawn: dict[Line, _Drawn] = {}
         self._heads_at: list[tuple[Line, Array]] = []
-        self._early: tuple[QImage, dict[Line, _Drawn]] | None = None
+        self._kept: dict[int, tuple[QImage, dict[Line, _Drawn]]] = {}
 
     def emptied(self) -> "Trails":
         return Trails(self._halo, self._heads, self._radius)
@@ -79,16 +81,14 @@ class Trails:
         ratio = painter.device().devicePixelRatioF()
         key = (space.key, tuple(lines), theme, ratio, live)
         if key != self._key or not live:
-            self._key, self._early = key, None
+            self._key, self._kept = key, {}
             self._clear(lines, space, ratio, live)
         elif any(drawn.last > at for drawn in self._drawn.values()):
-            self._clear(lines, space, ratio, live, resume=at >= EXACT)
+            self._clear(lines, space, ratio, live)
         self._heads_at = []
         with np.errstate(all="ignore"):
             if live:
-                if at >= 8 * EXACT and not self._early and all(each.last < EXACT for each in self._drawn.values()):
-                    self._extend_layer(lines, space, EXACT - 1, theme)  # Scrubbing a long run resumes from here.
-                    self._early = self._layer.copy(), _copies(self._drawn)
+                self._resume(lines, space, at, theme)
                 tails = self._extend_layer(lines, space, at, theme)
                 painter.drawImage(0, 0, self._layer)
             else:
@@ -127,10 +127,19 @@ class Trails:
                     reach, found = distance.min(), (line.runner, int(spots[distance.argmin(), 2]))
         return found
 
-    def _clear(self, lines: Sequence[Line], space: Space, ratio: float, live: bool, resume: bool = False) -> None:
-        if resume and self._early:
-            self._layer, self._drawn = self._early[0].copy(), _copies(self._early[1])
-            return
+    def _resume(self, lines: Sequence[Line], space: Space, at: float, theme: Theme) -> None:
+        """A leap through a long run starts from a copy of the layer, kept at each eightfold of the steps."""
+        reached = max((drawn.last for drawn in self._drawn.values()), default=0)
+        stops = [stop for stop in (EXACT * 8**power for power in range(5)) if reached < stop // 2 and stop <= at]
+        if ready := [stop for stop in stops if stop in self._kept]:
+            layer, drawn = self._kept[ready[-1]]
+            self._layer, self._drawn = layer.copy(), _copies(drawn)
+        for stop in stops:
+            if not ready or stop > ready[-1]:
+                self._extend_layer(lines, space, stop, theme)
+                self._kept[stop] = self._layer.copy(), _copies(self._drawn)
+
+    def _clear(self, lines: Sequence[Line], space: Space, ratio: float, live: bool) -> None:
         self._drawn = {line: _Drawn() for line in lines}
         if live:
             size = int((space.bounds.right() + 8) * ratio), int((space.bounds.bottom() + 8) * ratio)
@@ -187,6 +196,8 @@ class Trails:
         if len(index) > 16:  # A crawl puts hundreds of iterates on one pixel.
             cells = np.floor(points / 2)
             moved = np.concatenate([[True], (cells[1:-1] != cells[:-2]).any(axis=1) | ~within[1:-1], [True]])
+            if line.rightward and len(index) > 200:
+                moved = column_extremes(points) | ~within
             index, units, points, within = index[moved], units[moved], points[moved], within[moved]
         starts, ends, behind = self._segments(drawn, units, points, within, space)
         width = 2.0 * theme.scale
