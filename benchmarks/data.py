@@ -17,7 +17,7 @@ from gdviz.tables import read_table
 def loop_over_rows(x, y, steps):
     design, theta = np.column_stack([np.ones(len(x)), x]), np.zeros(x.shape[1] + 1)
     for _ in range(steps):
-        theta -= 0.01 * 2 / len(y) * design.T @ (design @ theta - y)
+        theta -= 0.01 * 2 / len(y) * (design.T @ (design @ theta - y))
     return theta
 
 

@@ -29,7 +29,6 @@ class Edits(QObject):
         self.controller = controller
         self.intents = intents = Intents(self)
         self._typed_rates: set[float] = set()
-        self._random = np.random.default_rng()
         self._drawn: object = None
         controller.drawn.connect(self._follow)
         intents.start_moved.connect(self.move_start)
@@ -150,7 +149,7 @@ class Edits(QObject):
     def random_start(self) -> None:
         landscape = self.controller.landscape
         if landscape and not self._outdated():
-            units = self._random.uniform(0.06, 0.94, (len(landscape.grid), 50))
+            units = np.random.default_rng().uniform(0.06, 0.94, (len(landscape.grid), 50))
             cells = tuple((units * (len(landscape.grid[0]) - 1)).astype(int))
             self.move_start(from_units(units[:, np.isfinite(landscape.loss[cells]).argmax()], landscape.box), False)
 

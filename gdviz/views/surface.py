@@ -72,7 +72,7 @@ class SurfaceView(SpaceView):
             self.rest.start()
         zoom = painter.device().devicePixelRatioF() * abs(painter.worldTransform().m11())
         if sharp:
-            zoom *= float(np.clip(np.sqrt(1e6 / (self.width() * self.height())) / zoom, 1, 2))
+            zoom *= float(np.clip(np.sqrt(8e5 / (self.width() * self.height())) / zoom, 1, 2))
         if painter.paintEngine().type() != QPaintEngine.Type.Raster:
             zoom = 4  # A vector file has no pixels of its own.
         zoom = min(zoom, 8192 / max(self.width(), self.height()))
