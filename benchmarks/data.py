@@ -43,7 +43,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for digits in ("%.17g", "%.6f"):
             np.savetxt(path := Path(folder, "rows.csv"), np.column_stack([x, y]), digits, ",")
-            own, peer = race(lambda: read_table(path), lambda: np.loadtxt(path, delimiter=","))  # noqa: B023
+            own, peer = race(lambda: read_table(path), lambda: np.loadtxt(path, delimiter=","))
             against(f"Reading 1e6 rows × 10, written as {digits}", own, "numpy.loadtxt", peer, "s", 1)
         in_the_window(path)
 

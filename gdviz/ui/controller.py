@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
+from shiboken6 import isValid
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -99,8 +100,8 @@ class Controller(QObject):
             place = self.history.now.holding(experiment)
             self.live = live
             self.go(self.history.edited(place, "drag" if dragged else gesture, dragged and not live), report)
-        elif report:
-            report(None)
+        else:
+            self.tell(report, None)
 
     def let_go(self) -> None:
         """End a drag where it stands."""
@@ -119,7 +120,14 @@ class Controller(QObject):
             else:
                 self.edit(experiment, gesture=gesture, report=report)
 
-        self.crew["edit"].call(partial(make, base), finish, report, title)
+        self.crew["edit"].call(partial(make, base), finish, partial(self.tell, report), title)
+
+    def tell(self, report: Report | None, error: InputError | None) -> None:
+        """Answer an edit at its field. If it had none, or the field has gone since, the window shows the error."""
+        if report and isValid(getattr(report, "__self__", None)):
+            report(error)
+        elif error:
+            self.crew.failed.emit(error)
 
     def undo(self) -> None:
         self.live = False
@@ -290,8 +298,7 @@ class Controller(QObject):
             self.runners = runners
         if experiment is self.experiment:
             self._good, report, then, self._report, self._then = self.history, self._report, self._then, None, None
-            if report:
-                report(None)
+            self.tell(report, None)
             if then:
                 then()
         view = experiment.view
@@ -330,8 +337,8 @@ class Controller(QObject):
         self.raced.emit()
 
     def _refuse(self, error: InputError) -> None:
-        report, self._report = self._report or self.crew.failed.emit, None
-        report(error)
+        report, self._report = self._report, None
+        self.tell(report, error)
         self._take_back()
 
     def _take_back(self) -> None:

@@ -95,7 +95,9 @@ class Edits(QObject):
             report(None)
         else:
             self.controller.crew["edit"].call(
-                with_start, partial(self.replace_problem, gesture="formula", report=report), report
+                with_start,
+                partial(self.replace_problem, gesture="formula", report=report),
+                partial(self.controller.tell, report),
             )
 
     def change_fit(self, report: Report, **changes: object) -> None:

@@ -35,4 +35,4 @@ def basin_colors(basins: Basins, theme: Theme) -> Array:
     colors = np.array([rgb(basin_color(int(index), theme)) for index in basins.colors[:_MOST_COLORS]]).reshape(-1, 1, 3)
     shaded = (colors * np.linspace(1.04, 0.68, _SHADES)[:, None]).clip(0, 255)
     palette[:-1, :, :3], palette[-1, :, :3] = np.resize(shaded, palette[:-1, :, :3].shape), rgb(theme.line)
-    return palette.view(np.uint32).ravel()[basins.label * _SHADES + shade][..., None].view(np.uint8)
+    return np.asarray(palette.view(np.uint32).ravel()[basins.label * _SHADES + shade])[..., None].view(np.uint8)

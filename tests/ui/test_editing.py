@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import shiboken6
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gdviz.engine.plan import Status
 from gdviz.study.experiment import MOST_RACERS
+from gdviz.ui.fields import TextField
 from tests.ui.driver import pixels
 
 
@@ -170,3 +172,13 @@ def test_the_range_can_be_typed_and_follows_a_far_start(open_window):
     assert ui.controller.landscape.box == (-1, 3, -2, 2)
     ui.type(panel.start, "30, 0")
     assert ui.controller.landscape.box[1] > 30
+
+
+def test_an_edit_may_outlive_its_field(open_window):
+    ui = open_window(formula="x-log(x)", start="3")
+    field = TextField()
+    shiboken6.delete(field)
+    for start in (2.0, -1.0):
+        ui.controller.edit(ui.experiment.but(start=(start,)), report=field.report)
+        ui.settle()
+    assert ui.experiment.start == (2,) and "not finite" in ui.window.notice.words.text()
