@@ -117,6 +117,7 @@ def home(race: Race, survey: Survey, traces: Sequence[Trace] = ()) -> tuple[Plan
     half = np.where(half > 1e-9 * np.abs(middle), half, half.max() or max(1.0, float(np.abs(middle).max())))
     if not f.rows or f.scaled or plane.parameters is None or half.max() < 5 * half.min():
         half = np.maximum(half, 0.85 * half.max())
+    middle, half = middle.clip(-1e140, 1e140), half.clip(1e-140, 1e140)  # Beyond these, nothing can be drawn.
     return plane, tuple(np.column_stack([middle - half, middle + half]).ravel().tolist())
 
 

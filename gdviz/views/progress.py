@@ -100,7 +100,7 @@ class ProgressView(PlotView):
         values = np.concatenate([np.zeros(0), *(tame or seen.values()), *(v[:1] for v in seen.values())])
         limit = scene.sharpness[2] if view.plot == "sharpness" and scene.sharpness else None
         values = values if limit is None else np.append(values, limit[0])
-        values = values[np.isfinite(values)].clip(-1e300, 1e300)
+        values = values[np.isfinite(values)]
         values = values if len(values) else np.array([0.0, 1.0])
         low, high, y_name = values.min(), values.max(), _(PLOTS[view.plot])
         shift, signed = 0.0, view.plot == "loss" or (view.plot == "gap" and scene.survey.least is None)
@@ -113,8 +113,8 @@ class ProgressView(PlotView):
             runaway = signed and not tame and high > 1e4 * abs(low)
             log = bool(view.plot not in ("parameters", "rate") and (spread or runaway))
         if log and view.plot == "loss" and low < 0:
-            shift, y_name = low - 1e-12 * abs(low), _("loss + {amount}").format(amount=show(-low))
-        values = values - shift
+            shift, y_name = max(low - 1e-12 * abs(low), -1.79e308), _("loss + {amount}").format(amount=show(-low))
+        values = (values - shift).clip(-1e300, 1e300)
         if log:
             values = np.log10(values[values > 0]) if (values > 0).any() else np.zeros(1)
             notes.append(_("log scale"))

@@ -1,5 +1,7 @@
 """The pictures, by their pixels, and what the mouse does in them."""
 
+import itertools
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
@@ -11,6 +13,7 @@ from gdviz.study.experiment import Camera
 from gdviz.views import surface
 from gdviz.views.base import to_units
 from gdviz.views.lens import Lens
+from gdviz.views.progress import PLOTS
 from gdviz.views.sight import hidden
 from gdviz.views.theme import LIGHT
 from tests.ui.driver import count_color, pixels, spot
@@ -229,3 +232,23 @@ def test_a_view_can_take_all_the_space(open_window):
     ui.menu("reset-layout")
     ui.menu("show=surface")
     assert list(ui.views) == ["map", "loss"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"formula": "-x^2", "start": "1", "lr": 1},
+        {"formula": "x^2-y^2", "start": "1,1", "optimizers": ["gd:lr=3", "gd:lr=0.5", "adam"]},
+        {"formula": "sin(x)+sin(y)", "start": "1e308,1e-300", "lr": 1},
+        {"formula": "1e305x^2", "start": "10", "lr": 1},
+        {"formula": "x^2+y^2", "start": "1e-200,0", "lr": 0.5},
+        {"data": {"x": [1e-150, 2e-150, 4e-150], "y": [1e150, 1e150, 3e150]}, "lr": 9},
+    ],
+)
+def test_every_plot_survives_the_ends_of_the_floats(open_window, options):
+    ui = open_window(**options, max_steps=2000)
+    for key, plot, log in itertools.product(["Home", "End"], PLOTS, [None, False, True]):
+        ui.controller.look(plot=plot, log=log, ellipse=True, field=True)
+        ui.key(key)
+        box = np.reshape(ui.views["loss"].frame.box, (2, 2))
+        assert np.isfinite(box).all() and (box[:, 0] < box[:, 1]).all()
