@@ -76,6 +76,7 @@ class Application(QObject):
         window.preference_changed.connect(self._prefer, Qt.ConnectionType.QueuedConnection)
         window.closed.connect(self.close)
         window.show()
+        window.activateWindow()
         return window
 
     def _speak(self, code: str) -> None:

@@ -108,14 +108,18 @@ def arrow(painter: QPainter, tail: Point, tip: Point, color: QColor, theme: Them
     painter.restore()
 
 
-def text(painter: QPainter, at: Point, words: str, color: QColor | str, anchor: Point = (0.5, 0.5)) -> QRectF:
-    """Plain text in the painter's font. `anchor` says which point of its box lies at `at`, in shares of the box."""
+def text_box(painter: QPainter, at: Point, words: str, anchor: Point) -> QRectF:
+    """Where text in the painter's font would go. `anchor` is the point of the box that lies at `at`, in shares."""
     metrics = QFontMetricsF(painter.font())
     width, height = metrics.horizontalAdvance(words), metrics.height()
-    left, top = at[0] - anchor[0] * width, at[1] - anchor[1] * height
+    return QRectF(at[0] - anchor[0] * width, at[1] - anchor[1] * height, width, height)
+
+
+def text(painter: QPainter, at: Point, words: str, color: QColor | str, anchor: Point = (0.5, 0.5)) -> QRectF:
+    box = text_box(painter, at, words, anchor)
     painter.setPen(QColor(color))
-    painter.drawText(QPointF(left, top + metrics.ascent()), words)
-    return QRectF(left, top, width, height)
+    painter.drawText(QPointF(box.left(), box.top() + QFontMetricsF(painter.font()).ascent()), words)
+    return box
 
 
 def tag(

@@ -152,7 +152,9 @@ class SpaceView(SceneView, QWidget):
             for at, words in room.ticks[axis]:
                 spot = lens.pixels(foot + at * np.eye(3)[axis]) + 5 * out
                 near_corner = axis == 1 and abs(at - (1 - far[axis])) < 0.04
-                if not near_corner and not last.adjusted(-6, -4, 6, 4).contains(*spot):
+                if not near_corner and not last.intersects(
+                    marks.text_box(painter, spot, words, anchor).adjusted(-3, 1, 3, -1)
+                ):
                     last = marks.text(painter, spot, words, theme.muted, anchor)
                     reach = max(reach, abs(out[0]) * last.width() + abs(out[1]) * last.height())
             painter.setFont(theme.font(12))
