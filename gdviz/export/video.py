@@ -74,8 +74,9 @@ def _encode(
     first = next(frames)
     with av.open(f"file:{path}", "w", options=of_file) as file:
         stream: Any = file.add_stream(codec, fps, options=options)
-        stream.width, stream.height, stream.pix_fmt = first.width, first.height, first.format.name
-        stream.thread_type = "AUTO"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = first.width, first.height, first.format.name
+        encoder.thread_type = "AUTO"
         for index, frame in enumerate(chain([first], frames)):
             frame.pts, frame.time_base = index, Fraction(1, fps)
             file.mux(stream.encode(frame))

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from shiboken6 import isValid
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, language
 from gdviz.study.experiment import Camera, Document, Experiment
 from gdviz.study.landscape import Landscape
 from gdviz.ui.history import History, Place
@@ -238,7 +238,12 @@ class Controller(QObject):
 
     @property
     def _on_show(self) -> bool:
-        return self.started is not None and _runs_of(self.experiment) == _runs_of(self.started.race.experiment)
+        started = self.started
+        return bool(
+            started
+            and started.language == language()
+            and _runs_of(self.experiment) == _runs_of(started.race.experiment)
+        )
 
     def _frame(self) -> None:
         if scene := self.scene():

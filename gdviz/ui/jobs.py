@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from gdviz.core.i18n import language
 from gdviz.engine.plan import Plan
 from gdviz.engine.single import Run
 from gdviz.engine.trace import Chunk, Trace
@@ -27,6 +28,8 @@ class Started:
     traces: list[Trace]
     landscape: Landscape | None = None
     """A first one, where the problem is new."""
+    language: str = field(default_factory=language)
+    """Of the words in it."""
 
 
 Chunks = list[tuple[int, Chunk]]

@@ -138,3 +138,12 @@ main()
     env = os.environ | {"XDG_CONFIG_HOME": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0 and "Traceback" not in done.stderr and "QThread" not in done.stderr
+
+
+def test_a_bad_edit_does_not_undo_a_change_of_language(open_window):
+    ui = open_window(formula="x^2", start="1", lr=0.1)
+    ui.context.settings.setValue("language", "zh")
+    ui.application._prefer("language")
+    ui.controller.edit(ui.experiment.but(start=(1.0, 2.0)))
+    ui.settle()
+    assert "极小值" in ui.context.insights.diagnosis.verdict
