@@ -7,7 +7,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, language
 from gdviz.core.numbers import show_all
 from gdviz.core.settings import number
 from gdviz.engine.plan import Plan
@@ -90,13 +90,14 @@ def prepare(experiment: Experiment, before: Race | None = None) -> Race:
     return Race(experiment, f, start, tuple(given.tolist()), plans)
 
 
-_recent: deque[tuple[Problem, Objective]] = deque(maxlen=2)
+_recent: deque[tuple[tuple[Problem, str], Objective]] = deque(maxlen=2)
 
 
 def objective_of(problem: Problem) -> Objective:
     """The same object for the same problem, lately: setting up a large fit is dear."""
+    key = problem, language()  # A fit carries notes in words.
     for known, f in list(_recent):
-        if known == problem:
+        if known == key:
             return f
     if problem.data is not None:
         columns = problem.data, problem.target, problem.features
@@ -107,7 +108,7 @@ def objective_of(problem: Problem) -> Objective:
         f = FormulaObjective(function_named(problem.function).parsed(problem.constants))
     else:
         f = FormulaObjective(parse(problem.formula))
-    _recent.append((problem, f))
+    _recent.append((key, f))
     return f
 
 

@@ -166,11 +166,11 @@ class Controller(QObject):
         self.edited.emit()
 
     def restart(self) -> None:
-        """Compute everything afresh, as after a change of language."""
+        """Compute everything afresh, after a change of language."""
         self._report = None
         for name in ("edit", "tune", "check", "table", "gallery"):  # They would answer to a window that is gone.
             self.crew[name].cancel()
-        self._submit(None)
+        self._submit()
         self._resume()
 
     def cancel(self) -> None:
@@ -195,7 +195,7 @@ class Controller(QObject):
         if not halted:
             return
         if self._pending is None and "race" in halted:
-            self._submit(self.started)
+            self._submit()
         elif self._pending is None and "landscape" in halted:
             self._resample()
         self.resumed.emit(halted)
@@ -256,14 +256,15 @@ class Controller(QObject):
         if self._pending is not None:
             # Under the hand, each race gets to show before the next begins. Else none ever would.
             if not self.live and wanted != _runs_of(self._pending):
-                self._submit(self.started)
+                self._submit()
             self.playback.request_frame()
         elif self._on_show:
             self._accept(self.experiment)
         else:
-            self._submit(self.started)
+            self._submit()
 
-    def _submit(self, before: Started | None) -> None:
+    def _submit(self) -> None:
+        before = self.started if self.started and self.started.language == language() else None
         self._pending = self.experiment
         job = partial(race_job, self.experiment, before, max(self.playback.wanted, PREVIEW_STEPS))
         self.crew["race"].submit(job, self._receive, self._refuse, _("Running"))
@@ -356,7 +357,7 @@ class Controller(QObject):
             self._accept(self.experiment)
         wanted = not self._on_show or not (self.playback.complete or "race" in self.halted)
         if wanted and _runs_of(failed) != _runs_of(self.experiment):
-            self._submit(self.started)
+            self._submit()
         self.playback.request_frame()
         self.edited.emit()
 

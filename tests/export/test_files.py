@@ -74,7 +74,7 @@ def test_video(tmp_path, kind):
     with av.open(tmp_path / f"a.{kind}") as file:
         stream = file.streams.video[0]
         frames = np.array([frame.to_ndarray(format="rgb24") for frame in file.decode(stream)])
-        assert kind == "gif" or (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert kind == "gif" or (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
     assert frames.shape == (20, 360, 480, 3)
     assert count(frames[-1], 1) > count(frames[0], 1) + 15
     assert (frames[0, :20, -120:] != frames[-1, :20, -120:]).any()

@@ -147,3 +147,11 @@ def test_a_bad_edit_does_not_undo_a_change_of_language(open_window):
     ui.controller.edit(ui.experiment.but(start=(1.0, 2.0)))
     ui.settle()
     assert "极小值" in ui.context.insights.diagnosis.verdict
+
+
+def test_notes_on_the_data_change_language_too(open_window):
+    ui = open_window(data={"x": [1, 2, None, 4], "y": [1, 2, 3, 5]})
+    assert "dropped" in ui.window.problem.data.notes.text()
+    ui.menu("language=zh")
+    ui.settle()
+    assert "行" in ui.window.problem.data.notes.text()
