@@ -10,7 +10,7 @@ from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import Text
 from gdviz.formula import parse
-from gdviz.problems.fit import Fit
+from gdviz.problems.fitting import model_kind
 from gdviz.problems.typed import FormulaObjective
 from gdviz.study.defaults import usable
 from gdviz.study.experiment import Camera, Document, Experiment, Problem
@@ -100,19 +100,19 @@ class Edits(QObject):
                 partial(self.controller.tell, report),
             )
 
-    def change_fit(self, report: Report, **changes: object) -> None:
-        """A new model, target or features. What no longer suits the rest is chosen again."""
+    def change_model(self, model: str, report: Report) -> None:
+        """What no longer suits the new model is chosen again."""
 
         def changed(experiment: Experiment) -> Experiment:
-            old, problem = experiment.problem, experiment.problem.but(**changes)
-            if isinstance(f := objective_of(old), Fit) and hasattr(f.model, "formula") and "model" in changes:
-                problem = problem.but(scale="standard")
-            features = None if "target" in changes or not problem.features else problem.features
+            old = experiment.problem
+            if old.data is None:  # Another problem was opened meanwhile.
+                return experiment
+            problem = old.but(model=model, scale="standard" if model_kind(old.model)[0] == "formula" else old.scale)
             try:
-                problem = with_columns(problem, problem.target, () if changes.get("features") == () else features)
+                problem = with_columns(problem, problem.target, problem.features or None)
                 objective_of(problem)
             except InputError:
-                if changes.get("model") != "logistic":
+                if model != "logistic":
                     raise
                 problem = with_columns(problem, None, None)
             return with_problem(self.with_free_rates(experiment), problem)

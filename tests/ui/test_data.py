@@ -7,6 +7,7 @@ from PySide6.QtGui import QDropEvent, QGuiApplication
 from PySide6.QtTest import QTest
 
 from gdviz.engine.plan import Status
+from gdviz.study.experiment import Problem
 from gdviz.tables import GENERATORS
 from gdviz.views.theme import LIGHT
 from tests.ui.driver import LEFT, count_color, spot
@@ -165,3 +166,11 @@ def test_many_features_show_predicted_against_actual(open_window):
     x = np.random.default_rng(0).normal(size=(50, 4))
     ui = open_window(data=(x, x @ [1, 2, 3, 4]))
     assert (ui.views["fit"].frame.x_name, ui.views["fit"].frame.y_name) == ("predicted", "y")
+
+
+def test_a_change_of_model_is_dropped_once_its_table_has_gone(open_window):
+    ui = open_window(**LINE)
+    ui.context.edits.change_model("poly:2", lambda error: None)
+    ui.window.sources.open_function("booth")
+    ui.settle()
+    assert ui.experiment.problem == Problem(function="booth")

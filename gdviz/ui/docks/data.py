@@ -28,13 +28,13 @@ class DataPanel(Panel):
         self.model = self.form.add(_("Model"), Choice(models), _("What turns the features into a prediction."))
         self.model.picked.connect(self._pick_model)
         self.degree = self.form.add(_("Degree"), TextField(), _("The highest power of each feature."))
-        self.degree.entered.connect(lambda text: context.edits.change_fit(self.degree.report, model=f"poly:{text}"))
+        self.degree.entered.connect(lambda text: context.edits.change_model(f"poly:{text}", self.degree.report))
         self.units = self.form.add(_("Layers"), TextField(), _("The units in each hidden layer, such as 8,8."))
-        self.units.entered.connect(lambda text: context.edits.change_fit(self.units.report, model=f"mlp:{text}"))
+        self.units.entered.connect(lambda text: context.edits.change_model(f"mlp:{text}", self.units.report))
         help = _("The prediction. Names of columns are data, and other names are parameters.")
         self.formula = self.form.add(_("Model formula"), FormulaBox(), help, labelled=False)
         self.form.rows.addRow(self.formula.error)
-        self.formula.typed.connect(lambda text: context.edits.change_fit(self.formula.report, model=text))
+        self.formula.typed.connect(lambda text: context.edits.change_model(text, self.formula.report))
         losses = {name: _(loss.title) for name, loss in LOSSES.items()}
         self.loss = self.form.add(
             _("Loss"), Choice(losses), _("How errors are scored. Courses differ by a factor of 2.")
@@ -101,7 +101,7 @@ class DataPanel(Panel):
         name = feature if feature.isidentifier() else f"`{feature}`"
         first, second = [letter for letter in "abcpqr" if letter not in map(str.lower, problem.data.names)][:2]
         usual = {"poly": "poly:2", "mlp": "mlp:8", "formula": f"{first}*{name} + {second}"}
-        self.context.edits.change_fit(self._refuse_model, model=usual.get(kind, kind))
+        self.context.edits.change_model(usual.get(kind, kind), self._refuse_model)
 
     def _refuse_model(self, error: InputError | None) -> None:
         self._report(error)
