@@ -114,5 +114,13 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return name.strip().lower(), values
 
 
+def from_spec(spec: str, table: Mapping[str, type[C]], kind: str, field: str) -> C:
+    """The entry of `table` that `spec` names, with its keys checked. `kind` is what an error calls such an entry."""
+    name, values = split_spec(spec)
+    if name not in table:
+        raise unknown(kind, name, table, field)
+    return table[name].of(values)
+
+
 def join_spec(name: str, values: Mapping[str, float]) -> str:
     return name + ":" * bool(values) + ",".join(f"{key}={value!r}" for key, value in values.items())

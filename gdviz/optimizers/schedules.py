@@ -5,9 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.errors import unknown
 from gdviz.core.i18n import N_, _
-from gdviz.core.settings import Configurable, setting, split_spec
+from gdviz.core.settings import Configurable, from_spec, setting
 
 
 class Schedule(Configurable):
@@ -85,7 +84,4 @@ SCHEDULES: dict[str, type[Schedule]] = {
 
 def schedule_from(spec: str) -> Schedule:
     """From text such as `step:every=10,factor=0.5`."""
-    name, values = split_spec(spec)
-    if name not in SCHEDULES:
-        raise unknown(_("schedule"), name, SCHEDULES, "schedule")
-    return SCHEDULES[name].of(values)
+    return from_spec(spec, SCHEDULES, _("schedule"), "schedule")

@@ -5,9 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.errors import unknown
 from gdviz.core.i18n import N_, _
-from gdviz.core.settings import Configurable, setting, split_spec
+from gdviz.core.settings import Configurable, from_spec, setting
 
 
 class Loss(Configurable):
@@ -122,7 +121,4 @@ LOSSES: dict[str, type[Loss]] = {
 
 
 def loss_from(spec: str) -> Loss:
-    name, values = split_spec(spec)
-    if name not in LOSSES:
-        raise unknown(_("loss"), name, LOSSES, "loss")
-    return LOSSES[name].of(values)
+    return from_spec(spec, LOSSES, _("loss"), "loss")
