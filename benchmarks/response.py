@@ -35,13 +35,13 @@ def main():
     ui = Window(**RACE)
     edits, maps = ui.context.edits, ui.context.maps
     at_most("Pause, step or scrub, 99th percentile", _transport(ui), "s", 0.033)
-    maps.show_basins(True, 1024)
+    ui.controller.look(basins=True, starts=1024)
     ui.wait(0.5)
     delay, busy = _transport(ui), ui.context.crew["basins"].busy
     at_most("The same while a map computes" + " (it ended early)" * (not busy), delay, "s", 0.033)
     maps.show_basins(False)
     ui.wait(0.1)
-    maps.show_basins(True, 1024)
+    ui.controller.look(basins=True, starts=1024)
     at_least("Playback while a map computes", ui.fps(100, capped=True), "fps", 50)
     delays = []
     for _ in range(5):

@@ -15,7 +15,7 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
-from gdviz.core.settings import Setting, setting
+from gdviz.core.settings import setting
 from gdviz.engine.plan import Stop
 from gdviz.export import export
 from gdviz.export.request import Request
@@ -26,12 +26,11 @@ from gdviz.study import sweep as sweeps
 from gdviz.study import tune as tuner
 from gdviz.study.checking import Check, check_gradient, check_trace, read_printout
 from gdviz.study.experiment import Document, Experiment, Recorded
-from gdviz.study.landscape import home
+from gdviz.study.mapping import basins_of, sweep_of
 from gdviz.study.options import Options, RacerLike
 from gdviz.study.plugins import register
-from gdviz.study.race import Race, prepare
+from gdviz.study.race import prepare
 from gdviz.study.results import Result, run_race
-from gdviz.study.survey import survey
 
 __all__ = ["InputError", "Optimizer", "Result", "register", "setting"]
 
@@ -154,17 +153,12 @@ def sweep(
         name: sweeps.parse_vary(f"{name}={values}")[1] if isinstance(values, str) else np.ravel(values)
         for name, values in vary.items()
     }
-    if len(axes.get("lr", ())) and "lr" not in setup:
-        setup["lr"] = axes["lr"][0]  # Rates given here count as given: the data are then left unscaled.
-    return sweeps.sweep(*_one_racer(_options(source, setup)), axes)
+    return sweep_of(_options(source, setup), axes)
 
 
 def basins(source: Source = None, /, *, size: int = 256, **setup: Unpack[Setup]) -> basin_maps.Basins:
     """Run one racer from `size` starts along each side of `range`, and say where each ends."""
-    side = int(Setting("size", 256, low=1, whole=True).check(size))
-    race, index = _one_racer(_options(source, setup))
-    plane, box = home(race, survey(race))
-    return basin_maps.basins(race, index, plane, race.experiment.view.range or box, side)
+    return basins_of(_options(source, setup), size)
 
 
 def tune(source: Source = None, /, *, seeds: int = 1, **setup: Unpack[Setup]) -> TunedResult:
@@ -220,7 +214,7 @@ def _document(source: Source, setup: Mapping[str, Any], paths: Mapping[str, Any]
     race = prepare(scene := scene.but(paths=(*scene.paths, *recorded)))
     for place in range(len(scene.paths)):
         race.recorded(place)
-    return document.but(scenes=(*document.scenes[:index], scene, *document.scenes[index + 1 :])), index
+    return document.with_scene(index, scene), index
 
 
 def _points(name: str, given: Any) -> Array:
@@ -238,10 +232,3 @@ def _points(name: str, given: Any) -> Array:
     if points.dtype.kind not in "iuf" or not points.ndim or not points.size:
         raise InputError(_("“{name}” must be rows of numbers, one row an iterate.").format(name=name), "paths")
     return points.reshape(len(points), -1)
-
-
-def _one_racer(options: Options) -> tuple[Race, int]:
-    if len(options.optimizers or ()) > 1:
-        raise InputError(_("A map shows one optimizer. Give only one."), "optimizer")
-    race = prepare(options.experiment())
-    return race, min(race.experiment.view.chosen, len(race.plans) - 1)

@@ -16,7 +16,7 @@ COMMANDS = {
     "run": ("running", "run", N_("Run without a window, and print the results and findings.")),
     "sweep": ("mapping", "sweep", N_("Show the outcome for each value of one or two settings.")),
     "basins": ("mapping", "basins", N_("Show where each start on a grid ends.")),
-    "tune": ("mapping", "tune", N_("Find each optimizer's best rate under one shared budget.")),
+    "tune": ("tuning", "tune", N_("Find each optimizer's best rate under one shared budget.")),
     "check": ("checking", "check", N_("Find the mistake in your own descent or gradient.")),
     "export": ("exporting", "export", N_("Write a figure, a video, a CSV file or a script.")),
     "list": ("listing", "list_all", N_("List the lessons, functions, optimizers and schedules.")),

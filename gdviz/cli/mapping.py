@@ -1,30 +1,22 @@
-"""`gdviz sweep`, `gdviz basins` and `gdviz tune`."""
+"""`gdviz sweep` and `gdviz basins`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
 import typer
 
-from gdviz.cli.output import print_json, print_table, progress
-from gdviz.cli.running import Save, print_result
+from gdviz.cli.output import print_json, print_table, progress, span
 from gdviz.cli.setup import Json
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show, show_all
-from gdviz.core.settings import Setting
 from gdviz.engine.plan import Status
-from gdviz.problems.catalogue import function_named
-from gdviz.problems.slices import Plane
 from gdviz.study import basins as basin_maps
-from gdviz.study import storage
 from gdviz.study import sweep as sweeps
-from gdviz.study import tune as tuner
-from gdviz.study.experiment import Document
+from gdviz.study.mapping import basins_of, sweep_of
 from gdviz.study.options import Options
-from gdviz.study.race import Race, prepare
-from gdviz.study.results import STATUS_WORDS, run_race
-from gdviz.study.survey import survey
+from gdviz.study.race import Race
+from gdviz.study.results import STATUS_WORDS
 
 MOST_ROWS = 40
 MOST_COLUMNS = 100
@@ -50,14 +42,11 @@ def sweep(
     if len(axes) < len(vary or []):
         raise InputError(_("Each --vary needs a different setting."), "vary")
     with progress(_("Sweeping")):
-        if "lr" in axes and options.lr is None:  # Rates given here count as given: the data are then left unscaled.
-            options = replace(options, lr=float(axes["lr"][0]))
-        race, index = _one_racer(options)
-        result = sweeps.sweep(race, index, axes)
+        result = sweep_of(options, axes)
     if json:
-        print_json(result.to_json() | _described(race, index, "lr" not in axes))
+        print_json(result.to_json() | _described(result.race, "lr" not in axes))
         return
-    _print_racer(race, index, "lr" not in axes)
+    _print_racer(result.race, "lr" not in axes)
     _print_sweep(result)
 
 
@@ -66,79 +55,29 @@ def basins(
     size: Annotated[str, typer.Option(metavar="N", help=_("The number of starts along each side."))] = "256",
     json: Json = False,
 ) -> None:
-    side = int(Setting("size", 256, low=1, whole=True).check(size))
     with progress(_("Mapping")):
-        race, index = _one_racer(options)
-        plane, box = _region(race)
-        result = basin_maps.basins(race, index, plane, box, side)
+        result = basins_of(options, size)
     if json:
-        print_json(result.to_json() | _described(race, index, True) | {"range": box, "size": side})
+        print_json(result.to_json() | _described(result.race, True) | {"range": result.box, "size": len(result.xs)})
         return
-    _print_racer(race, index, True)
-    _print_basins(result, box)
+    _print_racer(result.race, True)
+    _print_basins(result)
 
 
-def tune(
-    options: Options,
-    seeds: Annotated[str, typer.Option(metavar="N", help=_(tuner.SEEDS.help))] = "1",
-    save: Save = None,
-    json: Json = False,
-) -> None:
-    count = int(tuner.SEEDS.check(seeds))
-    with progress(_("Tuning")):
-        tuning = tuner.tune(prepare(options.experiment()), count)
-        result = run_race(race := prepare(tuning.experiment))
-        if save:
-            storage.save(Document((race.pinned,)), save)
-    if json:
-        print_json(result.to_json() | {"protocol": tuning.protocol | {"summary": tuning.summary}})
-        return
-    print_result(result)
-    if count > 1:
-        header = [_("Optimizer"), _("Converged"), _("Median steps"), _("Range"), _("Median loss"), _("Range")]
-        rows = [
-            [r.name, f"{r.converged}/{count}", show(r.steps), _span(*r.steps_spread), show(r.score), _span(*r.spread)]
-            for r in tuning.racers
-        ]
-        print_table(header, rows)
-    print(*tuning.summary, sep="\n")
-
-
-def _one_racer(options: Options) -> tuple[Race, int]:
-    """The race, and which racer to map: the only one, or the one that a file or lesson has chosen."""
-    if len(options.optimizers or ()) > 1:
-        raise InputError(_("A map shows one optimizer. Give --optimizer once."), "optimizer")
-    race = prepare(options.experiment())
-    return race, min(race.experiment.view.chosen, len(race.plans) - 1)
-
-
-def _region(race: Race) -> tuple[Plane, tuple[float, ...]]:
-    function, box = race.experiment.problem.function, race.experiment.view.range
-    box = box or (function_named(function).range if function else None)
-    if box and len(race.start) <= 2:
-        return Plane.through(race.start, range(len(race.start))), box
-    from gdviz.study.landscape import home
-
-    plane, own = home(race, survey(race))
-    return plane, box or own
-
-
-def _described(race: Race, index: int, with_rate: bool) -> dict[str, object]:
+def _described(race: Race, with_rate: bool) -> dict[str, object]:
+    index = race.experiment.chosen
     scale = {"scale": race.experiment.problem.scale} if race.f.rows else {}
     rate = {"lr": race.plans[index].lr} if with_rate else {}
     return {"optimizer": race.experiment.racers[index].optimizer, **rate, **scale}
 
 
-def _print_racer(race: Race, index: int, with_rate: bool) -> None:
+def _print_racer(race: Race, with_rate: bool) -> None:
+    index = race.experiment.chosen
     name, plan = race.experiment.labels()[index], race.plans[index]
     line = _("{name} at rate {rate}, up to {steps:,} steps.") if with_rate else _("{name}, up to {steps:,} steps.")
     print(line.format(name=name, rate=show(plan.lr), steps=plan.max_steps))
     if race.f.scaled:
         print(_("The features are standardised. Rates and ranges refer to the scaled parameters."))
-
-
-def _span(low: float, high: float) -> str:
-    return f"{show(low)} … {show(high)}"
 
 
 def _spread_out(count: int, most: int) -> list[int]:
@@ -162,7 +101,7 @@ def _print_sweep(result: sweeps.Sweep) -> None:
     else:
         down, across = _spread_out(len(axes[0]), MOST_ROWS), _spread_out(len(axes[1]), MOST_COLUMNS)
         rows = [[show(axes[0][i]), "".join(_MARKS[Status(result.status[i, j])] for j in across)] for i in down]
-        print_table([names[0], f"{names[1]}: {_span(axes[1][0], axes[1][-1])}"], rows)
+        print_table([names[0], f"{names[1]}: {span(axes[1][0], axes[1][-1])}"], rows)
         print("   ".join(f"{mark} {_(STATUS_WORDS[status])}" for status, mark in _MARKS.items()))
         if len(down) * len(across) < result.status.size:
             print(_("The picture shows a sample of the cells. --json has them all."))
@@ -175,15 +114,15 @@ def _print_sweep(result: sweeps.Sweep) -> None:
         low, high = np.min(result.boundary), np.max(result.boundary)
         print(
             _("The theory's stable limit on the rate: {limit}.").format(
-                limit=_span(low, high) if low < high else show(low)
+                limit=span(low, high) if low < high else show(low)
             )
         )
 
 
-def _print_basins(result: basin_maps.Basins, box: tuple[float, ...]) -> None:
-    f, plane = result.race.f, result.plane
+def _print_basins(result: basin_maps.Basins) -> None:
+    f, plane, box = result.race.f, result.plane, result.box
     names = [f.labels[index] for index in plane.parameters] if plane.parameters else [_("principal direction")] * 2
-    spans = ", ".join(f"{name} {_span(*box[2 * i : 2 * i + 2])}" for i, name in enumerate(names))
+    spans = ", ".join(f"{name} {span(*box[2 * i : 2 * i + 2])}" for i, name in enumerate(names))
     print(_("{count:,} starts over {ranges}.").format(count=result.label.size, ranges=spans))
     if plane.is_slice:
         print(_("The starts lie in a plane through {point}.").format(point=show_all(f.to_user(plane.origin))))

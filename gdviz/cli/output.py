@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from gdviz.core.numbers import show
 from gdviz.core.work import watched
 
 
@@ -45,3 +46,7 @@ def progress(title: str) -> Iterator[None]:
 
     with ExitStack() as stack, watched(watcher):
         yield
+
+
+def span(low: float, high: float) -> str:
+    return f"{show(low)} … {show(high)}"

@@ -33,8 +33,7 @@ def run(
         document, index = options.document()
         race = prepare(document.scenes[index])
         if save:
-            scenes = (*document.scenes[:index], race.pinned, *document.scenes[index + 1 :])
-            storage.save(document.but(scenes=scenes), save)
+            storage.save(document.with_scene(index, race.pinned), save)
         result = run_race(race, options)
     with progress(_("Looking for a fix")):
         answer = result.to_json()

@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 from gdviz.core.i18n import _, sentences
+from gdviz.core.text import listed
 
 
 class InputError(ValueError):
@@ -21,11 +22,15 @@ class InputError(ValueError):
 def unknown(kind: str, name: str, names: Iterable[str], field: str = "") -> InputError:
     """The error for a name that does not exist: it offers the nearest one, and lists them."""
     names = list(names)
-    message = _("There is no {kind} “{name}”.").format(kind=kind, name=name[:60])
-    if nearest := difflib.get_close_matches(name.lower()[:60], names, n=1, cutoff=0.5):
-        message = sentences(message, _("Did you mean “{name}”?").format(name=nearest[0]))
-    if names:
-        message = sentences(
-            message, _("Choose from: {names}.").format(names=", ".join(names[:40]) + ", …" * (len(names) > 40))
-        )
-    return InputError(message, field)
+    missing = _("There is no {kind} “{name}”.").format(kind=kind, name=name[:60])
+    return InputError(sentences(missing, suggestion(name, names), choices(names)), field)
+
+
+def suggestion(name: str, names: list[str]) -> str:
+    """A sentence that offers the nearest of `names`, if any is near."""
+    nearest = difflib.get_close_matches(name.lower()[:60], names, n=1, cutoff=0.5)
+    return _("Did you mean “{name}”?").format(name=nearest[0]) if nearest else ""
+
+
+def choices(names: list[str]) -> str:
+    return _("Choose from: {names}.").format(names=listed(names, 40)) if names else ""

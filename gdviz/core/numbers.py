@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from gdviz.core.text import listed
+
 
 def show(value: float, digits: int = 4) -> str:
     """A number to so many significant digits, with a short exponent: 0.25, 12000, -8.18e150."""
@@ -14,5 +16,20 @@ def show(value: float, digits: int = 4) -> str:
 def show_all(values: Iterable[float], digits: int = 4, most: int = 6) -> str:
     """One number as it is, or several in brackets, cut off with an ellipsis after `most`."""
     values = list(values)
-    text = ", ".join(show(value, digits) for value in values[:most]) + ", …" * (len(values) > most)
+    text = listed([show(value, digits) for value in values[: most + 1]], most)
     return text if len(values) == 1 else f"({text})"
+
+
+def typed(value: float) -> str:
+    """A number in full, as a person would type it."""
+    return repr(value).removesuffix(".0").replace("e-0", "e-").replace("e+", "e")
+
+
+def raised(whole: int | str) -> str:
+    """A whole number as a superscript."""
+    return str(whole).translate(str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻"))
+
+
+def digits_apart(one: float, other: float) -> int:
+    """Enough significant digits to tell two numbers apart."""
+    return next((digits for digits in range(3, 10) if show(one, digits) != show(other, digits)), 3)

@@ -1,4 +1,11 @@
-"""Keeping users' text as text."""
+"""Users' text in messages and files."""
+
+from collections.abc import Sequence
+
+
+def listed(items: Sequence[object], most: int) -> str:
+    """The first few, with an ellipsis for the rest. A very long one is cut."""
+    return ", ".join(str(item)[:60] for item in items[:most]) + ", …" * (len(items) > most)
 
 
 def inert(cell: str) -> str:

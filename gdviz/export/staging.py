@@ -4,20 +4,17 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
 from gdviz.engine.single import Run
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
-from gdviz.study.basins import basins
 from gdviz.study.diagnosis import sharpness
 from gdviz.study.experiment import Camera
 from gdviz.study.landscape import home, landscapes
+from gdviz.study.mapping import shown_basins, shown_sweep
 from gdviz.study.race import Race
 from gdviz.study.survey import survey
-from gdviz.study.sweep import axis_values, default_span, sweep
 from gdviz.views.catalog import view_class, wanted_views
 from gdviz.views.display import qt_application
 from gdviz.views.opengl import has_opengl
@@ -38,8 +35,8 @@ class Take:
     def of(cls, finished: Finished, theme: str) -> "Take":
         """It depends on the experiment alone, so that the window and the command give the same picture."""
         race, traces, view = finished.race, finished.traces, finished.race.experiment.view
-        known, chosen = survey(race), min(view.chosen, len(race.plans) - 1)
-        plane, box = home(race, known, [traces[chosen], *traces])
+        known, chosen = survey(race), race.experiment.chosen
+        plane, box = home(race, known, traces)
         (landscape,) = deque(landscapes(race.f, plane, box, view.height), maxlen=1)
         view = view.but(camera=clear_camera(race, landscape)) if view.camera == Camera() else view
         runners = runners_of(race.experiment, traces)
@@ -49,16 +46,12 @@ class Take:
 
     def mapped(self, names: Sequence[str]) -> "Take":
         """With the maps of outcomes that the experiment asks for, these views show, and the scene still lacks."""
-        scene, race, index = self.scene, self.scene.race, self.scene.chosen.index
+        scene = self.scene
         assert scene.landscape is not None
         if scene.view.basins and not scene.basins and {"curve", "map", "surface"} & set(names):
-            size = 1024 if len(race.start) == 1 else 256
-            scene = replace(scene, basins=basins(race, index, scene.landscape.plane, scene.landscape.box, size))
+            scene = replace(scene, basins=next(shown_basins(scene.race, scene.landscape, None, drafts=False)))
         if "sweep" in names and not scene.sweep:
-            varied = scene.view.sweep or ("lr",)
-            count = 240 if len(varied) == 1 else 110
-            axes = {name: axis_values(name, *default_span(race, index, name), count) for name in varied}
-            scene = replace(scene, sweep=sweep(race, index, axes))
+            scene = replace(scene, sweep=next(shown_sweep(scene.race, drafts=False)))
         return replace(self, scene=scene)
 
     def last(self, step: float | None) -> float:
@@ -66,12 +59,8 @@ class Take:
 
     def at(self, step: float, turn: float = 0.0) -> Scene:
         """With the playhead at `step`, and the camera turned by so many degrees."""
-        scene, inside = self.scene, None
-        if scene.view.ellipse and len(scene.race.start) > 1:
-            explanation = self.run.explain(scene.chosen.step(step))
-            with np.errstate(all="ignore"):
-                hessian = self.run.f.sampled(2000).hessian(explanation.theta)
-            inside = Inside(scene.chosen.trace, explanation, hessian, None, None)
+        scene, chosen = self.scene, self.scene.chosen
+        inside = Inside.of(self.run, chosen.trace, chosen.step(step), curvature=True) if scene.view.ellipse else None
         camera = scene.view.camera.but(azimuth=scene.view.camera.azimuth + turn)
         return replace(scene, at=step, inside=inside, view=scene.view.but(camera=camera))
 

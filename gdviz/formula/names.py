@@ -1,10 +1,9 @@
 """What each word of a formula is: a function, a constant, a column, a parameter, or several written together."""
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from gdviz.core.errors import unknown
+from gdviz.core.errors import choices, suggestion, unknown
 from gdviz.core.i18n import _, sentences
 from gdviz.formula.functions import CONSTANTS, FUNCTIONS, function
 from gdviz.formula.scanner import Fault, Token, plain
@@ -216,10 +215,6 @@ def _member(token: Token) -> Token:
 
 
 def _unknown_function(token: Token) -> Fault:
-    name = token.text[:60]
-    reason = _("There is no function “{name}”.").format(name=name)
-    if nearest := difflib.get_close_matches(name.lower(), FUNCTIONS, n=1, cutoff=0.5):
-        reason = sentences(reason, _("Did you mean “{name}”?").format(name=nearest[0]))
-    else:
-        reason = sentences(reason, _("Choose from: {names}.").format(names=", ".join(sorted(FUNCTIONS))))
-    return Fault(sentences(reason, _("To multiply, write “*” before the bracket.")), token.start)
+    reason, names = _("There is no function “{name}”.").format(name=token.text[:60]), sorted(FUNCTIONS)
+    advice = suggestion(token.text, names) or choices(names), _("To multiply, write “*” before the bracket.")
+    return Fault(sentences(reason, *advice), token.start)

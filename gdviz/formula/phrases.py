@@ -6,12 +6,11 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from gdviz.core.i18n import _
+from gdviz.core.numbers import raised, typed
 from gdviz.formula import graph
 from gdviz.formula.functions import Function
 from gdviz.formula.graph import Node
-from gdviz.formula.scanner import DEEPEST_NESTING, SUPERSCRIPTS, Fault, too_deep
-
-_RAISED = str.maketrans("0123456789−", SUPERSCRIPTS[:10] + "⁻")
+from gdviz.formula.scanner import DEEPEST_NESTING, Fault, too_deep
 
 
 class Binding(IntEnum):
@@ -36,7 +35,7 @@ Step = tuple[str, int, Phrase]
 
 
 def number(value: float, start: int) -> Phrase:
-    text = repr(abs(value)).removesuffix(".0").replace("e+", "e").replace("e-0", "e-")
+    text = typed(abs(value))
     phrase = Phrase(_finite(graph.number(abs(value)), text, start), text, start, "number")
     return negated(phrase, start) if value < 0 else phrase
 
@@ -77,7 +76,7 @@ def power(base: Phrase, exponent: Phrase, position: int) -> Phrase:
     form = "name" if base.form == "number" else base.form
     base = _bound(base, Binding.ATOM)
     if exponent.text.removeprefix("−").isdecimal():
-        text = base.text + exponent.text.translate(_RAISED)
+        text = base.text + raised(exponent.text)
     else:
         exponent = _bound(exponent, Binding.ATOM)
         text = f"{base.text}^{exponent.text}"

@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
+from gdviz.core.text import listed
 from gdviz.formula import Formula, parse
 from gdviz.problems.fit import Fit, LeastSquares
 from gdviz.problems.losses import LogLoss, Squared, loss_from
@@ -40,17 +41,22 @@ def typed_model(model: str, table: Table, target: str) -> Formula:
         raise InputError(message.format(name=target), "model")
     if not formula.columns:
         message = _("The model uses no column. The columns are: {names}.")
-        raise InputError(message.format(names=", ".join(table.names[:40])), "model")
+        raise InputError(message.format(names=listed(table.names, 40)), "model")
     for name in formula.columns:
         if table.column(name).labels:
             raise InputError(_("“{name}” holds text, so a formula cannot use it.").format(name=name), "model")
     return formula
 
 
+def classifies(model: str, table: Table, target: str) -> bool:
+    kind = model_kind(model)[0]
+    return kind == "logistic" or (kind == "mlp" and is_two_valued(table.column(target)))
+
+
 def make_fit(table: Table, target: str, features: Sequence[str], model: str, loss: str, l2: float, scale: bool) -> Fit:
     kind, detail = model_kind(model)
     formula = typed_model(model, table, target) if kind == "formula" else None
-    classes = kind == "logistic" or (kind == "mlp" and is_two_valued(table.column(target)))
+    classes = classifies(model, table, target)
     data = select(table, target, formula.columns if formula else features, classes)
     width, scoring = len(data.features), LogLoss() if classes else loss_from(loss)
     built: Model

@@ -14,6 +14,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.i18n import N_
+from gdviz.core.numbers import raised
 from gdviz.core.work import tick
 from gdviz.formula import Formula
 from gdviz.problems.objective import along, apply_each, summed
@@ -79,8 +80,7 @@ class Linear(Model):
 
     def __init__(self, x: Array, features: Sequence[str], degree: int, scale: bool) -> None:
         self.degree = degree
-        raised = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-        powers = ["", *(str(power).translate(raised) for power in range(2, degree + 1))]
+        powers = ["", *map(raised, range(2, degree + 1))]
         self.names = (N_("intercept"), *(name + power for power in powers for name in features))
         self.standard = Standard.of(self._powers(x), scale)
         self.weights = np.concatenate([[0.0], 1 / self.standard.spread])
@@ -177,6 +177,11 @@ class Network(Model):
         """For each hidden layer, how many of its units differ in what feeds them."""
         units = (np.concatenate([w[0], b[0]], axis=1) for w, b in self._layers(theta)[:-1])
         return [len(np.unique(np.round(each / (np.abs(each).max() or 1.0), 9), axis=0)) for each in units]
+
+    def saturation(self, theta: Array, inputs: Array) -> float:
+        """The share of the first layer's outputs that are pinned at ±1."""
+        w, b = self._layers(theta)[0]
+        return float(np.mean(np.abs(w @ inputs + b) > 5))
 
     def inputs(self, x: Array) -> Array:
         return self.standard.apply(x.T)

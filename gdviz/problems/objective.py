@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -107,3 +108,8 @@ def apply_each(matrix: Array, vectors: Array) -> Array:
 def along(array: Array, ndim: int) -> Array:
     """`array` with trailing axes added, so that it broadcasts over a batch."""
     return array.reshape(array.shape + (1,) * (ndim - array.ndim))
+
+
+def leading(mask: Any) -> int:
+    """How many entries are true before the first false one."""
+    return int(np.append(mask, False).argmin())

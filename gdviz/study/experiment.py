@@ -111,8 +111,12 @@ class View(Frozen, frozen=True):
     ghosts: float | None = None
     """A fit is left behind, fading, at each step that lowers the loss by more than this."""
     basins: bool = False
+    starts: int = 256
+    """Along each side of the map of basins."""
     sweep: tuple[str, ...] = ()
     """The one or two settings of the chosen racer whose outcomes are mapped."""
+    sweep_range: tuple[float, ...] | None = None
+    """Low and high for each of them."""
     speed: float | None = None
     camera: Camera = Camera()
 
@@ -145,6 +149,11 @@ class Experiment(Frozen, frozen=True, kw_only=True):
     def course(self) -> "Experiment":
         """What all racers share, without words and looks. Equal courses and rules give equal runs."""
         return self.but(title="", notes="", question="", answer="", racers=(), paths=(), view=View())
+
+    @property
+    def chosen(self) -> int:
+        """The racer that is explained and mapped."""
+        return min(self.view.chosen, len(self.racers) - 1)
 
     def with_racer(self, index: int, **changes: Any) -> "Experiment":
         return self.but(racers=(*self.racers[:index], self.racers[index].but(**changes), *self.racers[index + 1 :]))
@@ -182,10 +191,10 @@ class Experiment(Frozen, frozen=True, kw_only=True):
         _check(problem, L2)
         for racer in self.racers:
             racer.check()
-        if view.range is not None:
-            spans = zip(view.range[::2], view.range[1::2], strict=False)
-            if len(view.range) not in (2, 4) or not all(0 < high - low < 1e150 for low, high in spans):
-                raise InputError(_("A range is low,high for each axis, with low below high."), "range")
+        for box in view.range, view.sweep_range:
+            if box is not None:
+                check_range(box)
+        _check(view, Setting("starts", 256, "", 16, 1024))
         camera = view.camera
         _check(view, Setting("speed", 1, low=0), Setting("ghosts", 1, low=0), Setting("chosen", 0, low=0))
         _check(
@@ -193,6 +202,11 @@ class Experiment(Frozen, frozen=True, kw_only=True):
         )
         for value in camera.center:
             Setting("center", 0, "", -100, 100).check(value)
+
+
+def check_range(box: tuple[float, ...]) -> None:
+    if len(box) not in (2, 4) or not all(0 < high - low < 1e150 for low, high in zip(box[::2], box[1::2], strict=True)):
+        raise InputError(_("A range is low,high for each axis, with low below high."), "range")
 
 
 def _check(owner: object, *settings: Setting) -> None:
@@ -214,3 +228,6 @@ class Document(Frozen, frozen=True):
 
     scenes: tuple[Experiment, ...]
     about: About = About()
+
+    def with_scene(self, index: int, scene: Experiment) -> "Document":
+        return self.but(scenes=(*self.scenes[:index], scene, *self.scenes[index + 1 :]))

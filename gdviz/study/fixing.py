@@ -10,7 +10,7 @@ import numpy as np
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
-from gdviz.core.numbers import show, show_all
+from gdviz.core.numbers import digits_apart, show, show_all, typed
 from gdviz.core.settings import join_spec
 from gdviz.engine.minimum import at_minimum
 from gdviz.engine.plan import Status
@@ -19,10 +19,10 @@ from gdviz.optimizers import BUILT_IN, title_of
 from gdviz.problems.fit import Fit
 from gdviz.problems.fitting import model_kind
 from gdviz.problems.models import Network
+from gdviz.study.changes import with_problem
 from gdviz.study.diagnosis import Diagnosis
-from gdviz.study.diagnosis.finding import digits_apart
 from gdviz.study.experiment import MOST_RACERS, Experiment, Recorded
-from gdviz.study.options import Options, with_problem
+from gdviz.study.options import Options
 from gdviz.study.race import Race, prepare
 from gdviz.study.remedies import Change, remedies
 
@@ -50,7 +50,7 @@ class Fix:
             return None
         words: dict[str, Any] = {key: self.change[key] for key in self.change.keys() - {"optimizer", "start"}}
         if "start" in self.change or not isinstance(options.start, str | None):
-            words["start"] = ",".join(repr(value).removesuffix(".0") for value in experiment.start or ())
+            words["start"] = ",".join(map(typed, experiment.start or ()))
         if options.optimizers or options.lesson or options.stored or racer.optimizer != "gd":
             words["optimizers"] = [join_spec(racer.optimizer, racer.settings)]
         if experiment.problem.data is not None and model_kind(experiment.problem.model)[0] != "formula":

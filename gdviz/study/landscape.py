@@ -85,8 +85,9 @@ class Landscape:
 
 
 def home(race: Race, survey: Survey, traces: Sequence[Trace] = ()) -> tuple[Plane, Box]:
-    """The plane to show, and the box on it. With many parameters, `traces` (the chosen one first) decide both."""
+    """The plane to show, and the box on it. With many parameters, `traces` decide both."""
     experiment, f, start = race.experiment, race.f, race.start
+    traces = [traces[experiment.chosen], *traces] if traces else []  # The chosen racer counts double.
     visited = np.concatenate([start[None], *map(_visited, traces)])
     ends = _visited(traces[0])[-1] if traces else start
     goal = ends if survey.goal is None else survey.goal

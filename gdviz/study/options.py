@@ -13,9 +13,10 @@ from gdviz.core.i18n import _
 from gdviz.core.settings import Setting, checked, number, numbers, split_spec
 from gdviz.optimizers import Optimizer
 from gdviz.problems.catalogue import function_named
-from gdviz.problems.fitting import model_kind, typed_model
+from gdviz.problems.fitting import model_kind
 from gdviz.problems.typed import PythonFunction
 from gdviz.study import storage
+from gdviz.study.changes import with_columns, with_problem
 from gdviz.study.experiment import (
     BATCH_SIZE,
     CLIP,
@@ -31,7 +32,7 @@ from gdviz.study.experiment import (
     Racer,
 )
 from gdviz.study.plugins import name_of
-from gdviz.tables import Reading, Table, choose_columns
+from gdviz.tables import Reading, Table
 
 Number = float | str | None
 RacerLike = str | Racer | Optimizer | type[Optimizer]
@@ -92,14 +93,7 @@ class Options:
         """The whole file or lesson, and the index of the scene that the options picked and changed."""
         asked = [_racer(spec) for spec in self.optimizers or ()]  # First, since a file may name one of these classes.
         document = self._source()
-        index = (
-            int(
-                Setting("scene", 1, "", 1, len(document.scenes), whole=True).check(
-                    1 if self.scene is None else self.scene
-                )
-            )
-            - 1
-        )
+        index = self._given(Setting("scene", 1, "", 1, len(document.scenes), whole=True)).get("scene", 1) - 1
         scene = document.scenes[index]
         racers = self._racers(scene.racers, asked)
         changes: dict[str, Any] = {"racers": racers, **self._given(MAX_STEPS, TOL, SEED, BATCH_SIZE)}
@@ -116,7 +110,7 @@ class Options:
             scene = scene.with_view(range=_numbers(self.range, "range"))
         scene = scene.but(**changes | {"problem": scene.problem})
         scene.check()
-        return document.but(scenes=(*document.scenes[:index], scene, *document.scenes[index + 1 :])), index
+        return document.with_scene(index, scene), index
 
     def arguments(self) -> list[str]:
         """The same as words for a command."""
@@ -232,34 +226,6 @@ class Options:
         if features is not None:
             return with_columns(problem, target, [str(name).strip() for name in features if str(name).strip()])
         return with_columns(problem, target, problem.features if target == problem.target else None)
-
-
-def with_columns(problem: Problem, target: str | None, features: Sequence[str] | None) -> Problem:
-    """With the columns' exact names written in. None picks the default."""
-    assert problem.data is not None
-    kind = model_kind(problem.model)[0]
-    if kind == "formula":
-        target = choose_columns(problem.data, target, ())[0]
-        return problem.but(
-            target=target, features=typed_model(problem.model, problem.data, target).columns, scale="none"
-        )
-    target, features = choose_columns(problem.data, target, features, kind in ("logistic", "mlp"), kind == "logistic")
-    return problem.but(target=target, features=features)
-
-
-def with_problem(experiment: Experiment, problem: Problem) -> Experiment:
-    """With a changed problem, less what only suited the old one's parameters or coordinates."""
-    old = experiment.problem
-    if (problem.model, problem.target, problem.features) != (old.model, old.target, old.features):
-        return experiment.but(problem=problem.but(truth=None), start=None, paths=()).with_view(range=None, axes=None)
-    return experiment.but(problem=problem).with_view(**({"range": None} if problem.scale != old.scale else {}))
-
-
-def catalogue_race(name: str) -> Experiment:
-    """A function of the catalogue, with the race that it comes with."""
-    function = function_named(name)
-    racers = tuple(map(Racer.parse, function.race))
-    return Experiment(problem=Problem(function=name), racers=racers, max_steps=function.max_steps)
 
 
 def _racer(spec: RacerLike) -> Racer:

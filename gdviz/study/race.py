@@ -10,6 +10,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, language
 from gdviz.core.numbers import show_all
 from gdviz.core.settings import number
+from gdviz.core.text import listed
 from gdviz.engine.plan import Plan
 from gdviz.engine.single import Run
 from gdviz.engine.trace import THETA, Trace
@@ -19,10 +20,11 @@ from gdviz.optimizers.schedules import schedule_from
 from gdviz.problems.catalogue import function_named
 from gdviz.problems.fit import Fit
 from gdviz.problems.fitting import make_fit
-from gdviz.problems.objective import Objective
+from gdviz.problems.objective import Objective, leading
 from gdviz.problems.typed import FormulaObjective, PythonObjective
-from gdviz.study.defaults import choose_rate, choose_start
 from gdviz.study.experiment import Experiment, Problem, Racer
+from gdviz.study.rates import choose_rate
+from gdviz.study.starts import choose_start
 
 MOST_TRACE_BYTES = 2_000_000_000
 
@@ -45,11 +47,11 @@ class Race:
         points = self.experiment.paths[index].points
         if not points or any(len(point) != len(self.start) for point in points):
             message = _("Each point of a recorded path needs {count} numbers, for {names}.")
-            raise InputError(message.format(count=len(self.start), names=", ".join(self.f.labels[:12])), "paths")
+            raise InputError(message.format(count=len(self.start), names=listed(self.f.labels, 12)), "paths")
         with np.errstate(all="ignore"):
             path = self.f.from_user(np.array(points, float).T)
             loss, slope = self.f.value(path), np.hypot.reduce(np.abs(self.f.gradient(path)), axis=0)
-        count = np.append(np.isfinite(loss) & np.isfinite(path).all(axis=0), False).argmin()
+        count = leading(np.isfinite(loss) & np.isfinite(path).all(axis=0))
         if not count:
             raise InputError(_("The loss is not finite at the first point of the recorded path."), "paths")
         return Trace.of(path.T[:count], loss[:count], slope[:count])
@@ -116,7 +118,7 @@ def _start(experiment: Experiment, f: Objective) -> Array:
     if experiment.start is not None:
         if len(experiment.start) != len(f.names):
             message = _("The start needs {count} numbers, for {names}, but has {given}.")
-            names = ", ".join(f.labels[:12]) + ", …" * (len(f.names) > 12)
+            names = listed(f.labels, 12)
             raise InputError(message.format(count=len(f.names), names=names, given=len(experiment.start)), "start")
         return np.array([number(value, "start") for value in experiment.start])
     if experiment.problem.function:

@@ -8,10 +8,10 @@ import numpy as np
 from gdviz.engine.plan import Status
 from gdviz.engine.trace import Trace
 from gdviz.problems.fitting import model_kind
-from gdviz.study.defaults import ROUND
 from gdviz.study.diagnosis import Diagnosis
 from gdviz.study.experiment import MAX_STEPS, TOL
 from gdviz.study.race import Race
+from gdviz.study.rates import ROUND
 
 Change = dict[str, Any]
 """New values, under the names of the options. A rate of None is to be chosen afresh."""

@@ -20,9 +20,9 @@ from gdviz.optimizers import OPTIMIZERS
 from gdviz.optimizers.schedules import Schedule
 from gdviz.problems.curvature import eigen
 from gdviz.problems.fit import LeastSquares
-from gdviz.study.defaults import rate_range
 from gdviz.study.experiment import CLIP, LR, NOISE, Experiment
 from gdviz.study.race import Race
+from gdviz.study.rates import rate_range
 from gdviz.study.survey import survey
 
 MOST_VALUES = 100_000
@@ -44,16 +44,15 @@ class Sweep:
     loss: Array
     boundary: float | Array | None
     provisional: bool
-    experiment: Experiment = field(repr=False)
+    race: Race = field(repr=False)
     index: int = 0
 
     def replay(self, cell: int | Sequence[int]) -> Experiment:
         """The experiment in which the racer runs as it did in one cell."""
         places = zip(self.axes.items(), np.atleast_1d(cell), strict=True)
         own, settings = _sorted_out({name: values[place].item() for (name, values), place in places})
-        return self.experiment.with_racer(
-            self.index, settings=self.experiment.racers[self.index].settings | settings, **own
-        )
+        experiment = self.race.pinned
+        return experiment.with_racer(self.index, settings=experiment.racers[self.index].settings | settings, **own)
 
     def to_json(self) -> dict[str, Any]:
         status = np.array([each.code for each in Status])[self.status]
@@ -141,7 +140,7 @@ def sweep(race: Race, index: int, axes: Mapping[str, Array], most_steps: int | N
         if limit is not None and type(plan.schedule) is Schedule and (sharpness := _sharpness(race, plan, out)):
             boundary = limit / sharpness * (np.ones(len(*others.values())) if others else 1.0)
     status, steps, loss = (array.reshape(shape) for array in (out.status, out.steps, out.loss))
-    return Sweep(axes, status, steps, loss, boundary, out.cut_short, race.pinned, index)
+    return Sweep(axes, status, steps, loss, boundary, out.cut_short, race, index)
 
 
 def _variable(race: Race, index: int, name: str) -> Setting:

@@ -15,9 +15,9 @@ from gdviz.core.settings import Setting
 from gdviz.core.work import tick, watched
 from gdviz.engine.batch import run_batch
 from gdviz.engine.plan import Status
-from gdviz.study.defaults import rate_range
 from gdviz.study.experiment import SEED, Experiment
 from gdviz.study.race import Race, prepare
+from gdviz.study.rates import rate_range
 
 SEEDS = Setting("seeds", 1, N_("Repeat each trial with so many seeds, and judge by the median."), 1, 100, whole=True)
 

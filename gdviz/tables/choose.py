@@ -10,6 +10,7 @@ from gdviz.core import Array
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
+from gdviz.core.text import listed
 from gdviz.core.work import tick
 from gdviz.tables.table import UNNAMED, Column, Table, check_size
 
@@ -60,7 +61,7 @@ def choose_columns(
         )
         if (target := next(fit, None)) is None:
             message = _("{name} has no column of numbers left to be the target. Its columns are: {columns}.")
-            raise InputError(message.format(name=table.name, columns=_some(table.names, 40)), "target")
+            raise InputError(message.format(name=table.name, columns=listed(table.names, 40)), "target")
     else:
         target = _find(table, target, "target")
     if chosen is None:
@@ -75,7 +76,7 @@ def select(table: Table, target: str, features: Sequence[str], classes: bool = F
     """The data for these exact names. `classes` demands a target with two values, and codes it as 0 and 1."""
     goal, inputs = table.column(target), [table.column(name) for name in features]
     left_out = _("Not read as data ({reason}): row {rows}."), _("Not read as data ({reason}): rows {rows}.")
-    notes = [left_out[len(one.rows) > 1].format(reason=one.reason, rows=_some(one.rows)) for one in table.skipped]
+    notes = [left_out[len(one.rows) > 1].format(reason=one.reason, rows=listed(one.rows, 5)) for one in table.skipped]
     keep = np.ones(len(table), dtype=bool)
     for column in (goal, *inputs):
         tick()
@@ -83,7 +84,7 @@ def select(table: Table, target: str, features: Sequence[str], classes: bool = F
     rows = np.flatnonzero(keep)
     if not len(rows):
         message = _("No row of {name} has a value in all of these columns: {columns}.")
-        raise InputError(message.format(name=table.name, columns=_some([target, *features], 40)), "features")
+        raise InputError(message.format(name=table.name, columns=listed([target, *features], 40)), "features")
     used = slice(None) if len(rows) == len(table) else rows
     y, coding = _code_target(goal, goal.values[used], classes, notes)
     coded = [feature for column in inputs for feature in _code_feature(column, column.values[used], notes)]
@@ -104,7 +105,7 @@ def find_name(kind: str, text: str, names: Sequence[str], field: str) -> str:
     matches = [name for name in names if name.casefold().strip() == wanted]
     if len(matches) > 1:
         message = _("“{name}” could mean any of these: {names}. Type it in the same letter case.")
-        raise InputError(message.format(name=text, names=_some(matches)), field)
+        raise InputError(message.format(name=text, names=listed(matches, 5)), field)
     if matches:
         return matches[0]
     if wanted.isdecimal() and len(wanted) < 9 and 1 <= int(wanted) <= len(names):
@@ -142,10 +143,6 @@ def _two_values(values: Array) -> list[float]:
     return [] if low > high or ((low < values) & (values < high)).any() else sorted({float(low), float(high)})
 
 
-def _some(items: Sequence[object], most: int = 5) -> str:
-    return ", ".join(str(item)[:60] for item in items[:most]) + ", …" * (len(items) > most)
-
-
 def _usable(table: Table, column: Column, field: str, notes: list[str]) -> Array:
     """Which rows have a value."""
     faults = column.strays or {
@@ -162,7 +159,7 @@ def _usable(table: Table, column: Column, field: str, notes: list[str]) -> Array
         notes.append(note.format(column=column.name, unit=column.unit))
     missing = np.isnan(column.values)
     if len(rows := np.flatnonzero(missing)):
-        numbers = _some([table.row_number(row) for row in rows[:6]])
+        numbers = listed([table.row_number(row) for row in rows[:6]], 5)
         one = _("Row {rows} was dropped: it has no value for “{column}”.")
         many = _("{count} rows were dropped because they have no value for “{column}”: rows {rows}.")
         notes.append((one if len(rows) == 1 else many).format(count=len(rows), column=column.name, rows=numbers))
@@ -190,7 +187,7 @@ def _code_target(
             message = _("The target “{column}” has {count} different values ({values}), but this model needs two.")
         else:
             message = _("The target “{column}” is text with {count} values ({values}). It needs numbers or two values.")
-        shown = _some([_label(column, value) for value in found[:6]])
+        shown = listed([_label(column, value) for value in found[:6]], 5)
         raise InputError(message.format(column=column.name, count=len(found), values=shown), "target")
     coding = _label(column, levels[0]), _label(column, levels[1])
     if coding != ("0", "1"):
@@ -210,7 +207,7 @@ def _code_feature(column: Column, values: Array, notes: list[str]) -> list[tuple
     levels = np.flatnonzero(np.bincount(values.astype(np.intp))).tolist()
     if len(levels) > MAX_LEVELS:
         message = _("“{column}” is text with {count} different values ({values}). A text feature may have {most}.")
-        shown = _some([column.labels[level] for level in levels[:6]])
+        shown = listed([column.labels[level] for level in levels[:6]], 5)
         raise InputError(
             message.format(column=column.name, count=len(levels), values=shown, most=MAX_LEVELS), "features"
         )
@@ -218,6 +215,6 @@ def _code_feature(column: Column, values: Array, notes: list[str]) -> list[tuple
     if len(levels) > 1:
         note = _("“{column}” is text, so it is one-hot coded as {features}, with “{baseline}” as the baseline.")
         notes.append(
-            note.format(column=column.name, features=_some(list(names.values())), baseline=column.labels[levels[0]])
+            note.format(column=column.name, features=listed(list(names.values()), 5), baseline=column.labels[levels[0]])
         )
     return [(name, column, level) for level, name in names.items()]

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import N_, _
-from gdviz.tables.table import MAX_ROWS, Table
+from gdviz.tables.table import Table
 
 # The generator's type is quoted, so that numpy.random loads on first use.
 Maker = Callable[["np.random.Generator", int, float], list[Array]]
@@ -91,13 +90,5 @@ GENERATORS = {
 
 def generate(kind: str, rows: int = 100, noise: float = 0.1, seed: int = 0) -> Table:
     """A table with the columns x, y, or x1, x2, y for two classes. The same arguments give the same numbers."""
-    if kind not in GENERATORS:
-        raise unknown(_("generated data set"), kind, GENERATORS, "data")
-    if not 2 <= rows <= MAX_ROWS:
-        raise InputError(_("A generated data set has from 2 to {most:,} rows.").format(most=MAX_ROWS), "rows")
-    if not 0 <= noise <= 1e6:
-        raise InputError(_("The noise of a generated data set must be from 0 to 1,000,000."), "noise")
-    if seed < 0:
-        raise InputError(_("The seed must not be negative."), "seed")
     generator = GENERATORS[kind]
     return Table.of(_(generator.label), np.array(generator.make(np.random.default_rng(seed), rows, noise)).T)

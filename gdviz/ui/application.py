@@ -13,13 +13,13 @@ from gdviz.core import RESOURCES
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import language, set_language, system_language
 from gdviz.study import storage
+from gdviz.study.changes import catalogue_race
 from gdviz.study.experiment import Document
-from gdviz.study.options import catalogue_race
 from gdviz.ui.bars import Hint
 from gdviz.ui.context import Context
+from gdviz.ui.dialogs.base import present
 from gdviz.ui.dialogs.help import ErrorDialog
 from gdviz.ui.session import last_scene, last_work
-from gdviz.ui.sources import present
 from gdviz.ui.style import apply_theme
 from gdviz.ui.window import MainWindow
 from gdviz.views.display import qt_application

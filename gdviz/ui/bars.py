@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
+from gdviz.study.changes import subject
 from gdviz.ui.context import Context
-from gdviz.ui.controller import subject
 from gdviz.ui.history import Place
 from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
 from gdviz.views.scene import Scene

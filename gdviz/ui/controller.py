@@ -11,6 +11,7 @@ from shiboken6 import isValid
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, language
+from gdviz.study.changes import subject
 from gdviz.study.experiment import Camera, Document, Experiment
 from gdviz.study.landscape import Landscape
 from gdviz.ui.history import History, Place
@@ -71,7 +72,7 @@ class Controller(QObject):
 
     @property
     def chosen(self) -> int:
-        return min(self.experiment.view.chosen, len(self.experiment.racers) - 1)
+        return self.experiment.chosen
 
     @property
     def settled(self) -> bool:
@@ -364,10 +365,3 @@ class Controller(QObject):
 
 def _runs_of(experiment: Experiment) -> tuple[Any, ...]:
     return experiment.course, [racer.rule for racer in experiment.racers], [path.points for path in experiment.paths]
-
-
-def subject(experiment: Experiment) -> tuple[Any, ...]:
-    """What makes a problem a new one, rather than the same one adjusted."""
-    problem = experiment.problem
-    table = problem.data and problem.data.name
-    return problem.formula, problem.function, problem.python, table, problem.model, problem.target, problem.features

@@ -12,12 +12,12 @@ from gdviz.core.i18n import Text
 from gdviz.formula import parse
 from gdviz.problems.fitting import model_kind
 from gdviz.problems.typed import FormulaObjective
-from gdviz.study.defaults import usable
+from gdviz.study.changes import subject, with_columns, with_problem
 from gdviz.study.experiment import Camera, Document, Experiment, Problem
 from gdviz.study.landscape import Box, including
-from gdviz.study.options import with_columns, with_problem
 from gdviz.study.race import objective_of
-from gdviz.ui.controller import Controller, Report, subject
+from gdviz.study.starts import usable
+from gdviz.ui.controller import Controller, Report
 from gdviz.ui.history import Place
 from gdviz.views.base import from_units
 from gdviz.views.scene import Intents, Scene
@@ -187,7 +187,7 @@ class Edits(QObject):
             return
         controller, index = self.controller, self.controller.chosen
         experiment, landscape = controller.pinned.but(start=cell.start), controller.landscape
-        own = cell.racers[min(cell.view.chosen, len(cell.racers) - 1)]
+        own = cell.racers[cell.chosen]
         experiment = experiment.with_racer(index, lr=own.lr, settings=own.settings, noise=own.noise, clip=own.clip)
         if landscape and landscape.plane.parameters:
             experiment = experiment.with_view(range=landscape.box)

@@ -22,6 +22,7 @@ from shiboken6 import isValid
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.numbers import typed
 from gdviz.core.settings import Setting
 from gdviz.optimizers.explain import titled
 from gdviz.ui.style import as_tooltip
@@ -30,11 +31,6 @@ from gdviz.ui.widgets import label, set_role
 W = TypeVar("W", bound=QWidget)
 
 _NOTCHES = 1000
-
-
-def typed(value: float) -> str:
-    """A number in full, as a person would type it."""
-    return repr(value).removesuffix(".0").replace("e-0", "e-").replace("e+", "e")
 
 
 class Slider(QSlider):
@@ -163,7 +159,7 @@ class NumberField(TextField):
     def __init__(self, setting: Setting, *beside: QWidget, optional: bool = False) -> None:
         super().__init__(*beside)
         self.setting, self._optional = setting, optional
-        bounded = (setting.low, setting.high) if setting.high - setting.low < 1e5 else None
+        bounded = (setting.low, setting.high) if 0 < setting.high - setting.low < 1e5 else None
         self.span = setting.slider or bounded
         self.slider = Slider()
         self.entered.connect(self._typed)
@@ -172,6 +168,10 @@ class NumberField(TextField):
             self.row.insertWidget(1, self.slider, 1)
             self.slider.valueChanged.connect(self._slid)
             self.slider.sliderReleased.connect(self._slid)
+
+    @property
+    def _log(self) -> bool:
+        return self.setting.log and self.span is not None and self.span[0] > 0
 
     def _typed(self, text: str) -> None:
         try:
@@ -185,8 +185,8 @@ class NumberField(TextField):
     def _slid(self) -> None:
         assert self.span is not None
         (low, high), share = self.span, self.slider.value() / _NOTCHES
-        value = low * (high / low) ** share if self.setting.log else low + share * (high - low)
-        value = round(value) if self.setting.whole else float(f"{value:.{2 if self.setting.log else 3}g}")
+        value = low * (high / low) ** share if self._log else low + share * (high - low)
+        value = round(value) if self.setting.whole else float(f"{value:.{2 if self._log else 3}g}")
         self.report(None)
         self.edited.emit(value, self.slider.isSliderDown())
 
@@ -194,7 +194,9 @@ class NumberField(TextField):
         """Where a value lies along the slider, from 0 to 1."""
         assert self.span is not None
         low, high = self.span
-        return math.log(value / low) / math.log(high / low) if self.setting.log else (value - low) / (high - low)
+        if not self._log:
+            return (value - low) / (high - low)
+        return (math.log(value) - math.log(low)) / math.log(high / low) if value > 0 else -math.inf
 
     def set_value(self, value: float | None, chosen: float | None = None, placeholder: str = "") -> None:
         """`chosen` is what holds while the value is None."""

@@ -21,9 +21,7 @@ class Place:
         return self.document.scenes[self.index]
 
     def holding(self, experiment: Experiment) -> "Place":
-        scenes = list(self.document.scenes)
-        scenes[self.index] = experiment
-        return Place(self.document.but(scenes=tuple(scenes)), self.index, self.entered or self.experiment)
+        return Place(self.document.with_scene(self.index, experiment), self.index, self.entered or self.experiment)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from gdviz.engine.single import Run
 from gdviz.engine.trace import Trace
-from gdviz.problems.fit import Fit
 from gdviz.study.diagnosis import Diagnosis, diagnose, rate_limit, sharpness
 from gdviz.study.fixing import Fix, find_fix
 from gdviz.study.race import Race
@@ -31,10 +28,6 @@ class Insights(QObject):
         self._looked = 0.0
         controller.staged.connect(self._follow)
 
-    @property
-    def searching(self) -> bool:
-        return self.controller.crew["diagnosis"].busy
-
     def _new(self, name: str, *key: Any) -> bool:
         new = self._asked.get(name) != key
         self._asked[name] = key
@@ -51,7 +44,7 @@ class Insights(QObject):
         restless = scene.moving and (crew["inside"].busy or time.monotonic() - self._looked < 0.12)
         if not restless and self._new("inside", trace, step, scene.view.ellipse):
             self._looked = time.monotonic()
-            crew["inside"].call(partial(_look_inside, run, trace, step, scene.view.ellipse), self._show_inside)
+            crew["inside"].call(partial(Inside.of, run, trace, step, scene.view.ellipse), self._show_inside)
         ready = trace.status is not None and not scene.preview
         if self._new("diagnosis", trace, ready, race.experiment.racers, race.experiment.paths):
             self.diagnosis = self.fix = None
@@ -75,14 +68,6 @@ class Insights(QObject):
     def _take(self, name: str, value: Any) -> None:
         setattr(self, name, value)
         self.changed.emit()
-
-
-def _look_inside(run: Run, trace: Trace, step: int, curvature: bool) -> Inside:
-    explanation, f = run.explain(step), run.f
-    with np.errstate(all="ignore"):
-        hessian = f.sampled(2000).hessian(explanation.theta) if curvature and len(f.names) > 1 else None
-    score = f.score(explanation.theta) if isinstance(f, Fit) else None
-    return Inside(trace, explanation, hessian, run.batch(step), score)
 
 
 def _examine(race: Race, index: int, trace: Trace) -> Iterator[tuple[str, Any]]:

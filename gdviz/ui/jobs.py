@@ -80,8 +80,7 @@ def race_job(experiment: Experiment, before: Started | None, wanted_steps: float
 def landscape_job(started: Started, shown: Landscape | None) -> Iterator[Landscape]:
     """The landscape that the experiment calls for, coarse to fine. Nothing, if `shown` is that already."""
     race, view = started.race, started.race.experiment.view
-    chosen = min(view.chosen, len(race.plans) - 1)
-    plane, box = home(race, started.survey, [started.traces[chosen], *started.traces])
+    plane, box = home(race, started.survey, started.traces)
     same = False
     if shown and shown.f is race.f and shown.kind == view.height and shown.box == box:
         same = np.array_equal(shown.plane.origin, plane.origin) and np.array_equal(shown.plane.axes, plane.axes)

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMenu
 from gdviz.core.i18n import LANGUAGES, _
 from gdviz.tables import GENERATORS
 from gdviz.ui.dialogs import help
-from gdviz.ui.sources import present
+from gdviz.ui.dialogs.base import present
 from gdviz.views.catalog import TITLES, wanted_views
 from gdviz.views.progress import PLOTS
 from gdviz.views.scene import available_views

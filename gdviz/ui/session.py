@@ -13,9 +13,10 @@ from PySide6.QtCore import QLockFile, QObject, QSettings, QTimer, Signal
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
 from gdviz.study import storage
-from gdviz.study.experiment import Camera, Document, Experiment
+from gdviz.study.changes import subject
+from gdviz.study.experiment import Document, Experiment, View
 from gdviz.study.race import prepare
-from gdviz.ui.controller import Controller, subject
+from gdviz.ui.controller import Controller
 from gdviz.ui.history import Place
 
 MOST_RECENT = 8
@@ -234,6 +235,5 @@ def _lock_of(path: Path) -> QLockFile:
 
 def _substance(document: Document) -> tuple[object, list[Experiment]]:
     """Looking around is saved with a file, but is no reason to ask for saving."""
-    return document.about, [
-        scene.with_view(camera=Camera(), chosen=0, speed=None, basins=False, sweep=()) for scene in document.scenes
-    ]
+    looks = {name: getattr(View(), name) for name in ("camera", "chosen", "speed", "basins", "starts", "sweep")}
+    return document.about, [scene.with_view(sweep_range=None, **looks) for scene in document.scenes]

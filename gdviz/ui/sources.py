@@ -1,53 +1,21 @@
-"""Where problems and files come from and go to: the dialogs around them, and the question before work is let go."""
+"""Where problems and files come from and go to: opening, pasting and saving, and the question before work is let go."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import QMimeData, QObject, Qt
+from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.study import storage
+from gdviz.study.changes import catalogue_race, with_columns
 from gdviz.study.experiment import Problem
-from gdviz.study.options import catalogue_race, with_columns
 from gdviz.tables import GENERATORS, generate
 from gdviz.ui.context import Context
-
-
-def present(dialog: QDialog) -> Any:
-    """Open a dialog without stopping the event loop, and free it when it closes."""
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.open()
-    return dialog
-
-
-def ask(parent: QWidget, question: str, answers: dict[str, Callable[[], object] | None]) -> QMessageBox:
-    """The first answer is the default, and the last is the one that Escape gives."""
-    box = QMessageBox(QMessageBox.Icon.Question, "gdviz", question, parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    role = QMessageBox.ButtonRole
-    roles = [role.AcceptRole, *[role.DestructiveRole] * (len(answers) - 2), role.RejectRole]
-    buttons = {box.addButton(words, each): act for (words, act), each in zip(answers.items(), roles, strict=True)}
-    box.setDefaultButton(next(iter(buttons)))
-    box.finished.connect(lambda: (buttons.get(box.clickedButton()) or (lambda: None))())  # type: ignore[call-overload]
-    present(box)
-    return box
-
-
-def choose_file(
-    parent: QWidget, title: str, kinds: str, then: Callable[[Path], object], save_as: Path | None = None
-) -> None:
-    dialog = QFileDialog(parent, title, str(save_as or ""), kinds)
-    dialog.setFileMode(QFileDialog.FileMode.AnyFile if save_as else QFileDialog.FileMode.ExistingFile)
-    if save_as:
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(save_as.suffix)
-    dialog.fileSelected.connect(lambda name: then(Path(name)))
-    present(dialog)
+from gdviz.ui.dialogs.base import ask, choose_file, present
 
 
 class Sources(QObject):

@@ -8,8 +8,8 @@ from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.study.changes import subject
 from gdviz.ui.context import Context
-from gdviz.ui.controller import subject
 from gdviz.ui.widgets import boxed, column, row, tool
 from gdviz.views.catalog import TITLES, rows_of, view_class, wanted_views
 from gdviz.views.legend import Legend

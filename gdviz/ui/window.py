@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from gdviz.core.i18n import _
 from gdviz.ui.bars import LessonBar, Notice
 from gdviz.ui.context import Context
+from gdviz.ui.dialogs.base import present
 from gdviz.ui.docks.explore import ExplorePanel
 from gdviz.ui.docks.iterations import IterationsPanel
 from gdviz.ui.docks.panel import Dock
@@ -26,7 +27,7 @@ from gdviz.ui.docks.result import ResultPanel
 from gdviz.ui.docks.run import RunPanel
 from gdviz.ui.docks.step import StepPanel
 from gdviz.ui.menus import Menus
-from gdviz.ui.sources import Sources, present
+from gdviz.ui.sources import Sources
 from gdviz.ui.stage import Stage
 from gdviz.ui.transport import Transport
 from gdviz.ui.widgets import boxed, column
@@ -144,7 +145,7 @@ class MainWindow(QMainWindow):
             present(ExportDialog(self, self.context, [view] if view else list(self.stage.views)))
 
     def copy_picture(self, view: str | None = None) -> None:
-        from gdviz.ui.dialogs.exporting import copy_picture
+        from gdviz.ui.exporter import copy_picture
 
         if self.context.controller.started:
             copy_picture(self.context, [view] if view else list(self.stage.views))

@@ -3,50 +3,22 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QLinearGradient, QPainter
+from PySide6.QtGui import QColor, QPainter
 
 from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.study.landscape import Box, Landscape
 from gdviz.views import marks
 from gdviz.views.base import landscape_notes, to_units
+from gdviz.views.color_field import SmoothImage, color_bar
 from gdviz.views.outcome_colors import basin_color, basin_colors
 from gdviz.views.outline import inside
 from gdviz.views.plot import Curve, Drag, Frame, PlotView
 from gdviz.views.scene import Intents, Scene
 from gdviz.views.terms import paint_ellipse, paint_terms
-from gdviz.views.theme import Theme, faded
-from gdviz.views.ticks import Ticks, height_ticks
+from gdviz.views.theme import faded
+from gdviz.views.ticks import height_ticks
 from gdviz.views.trails import Space
-
-
-class SmoothImage(pg.ImageItem):  # type: ignore[misc]
-    """Colours sampled on a grid, blended between the samples unless `smooth` is off."""
-
-    smooth = True
-
-    def place(self, rgba: Array, xs: Array, ys: Array) -> None:
-        half_x, half_y = (xs[1] - xs[0]) / 2, (ys[1] - ys[0]) / 2
-        rect = xs[0] - half_x, ys[0] - half_y, xs[-1] - xs[0] + 2 * half_x, ys[-1] - ys[0] + 2 * half_y
-        self.setImage(rgba, levels=None, autoLevels=False, rect=rect)
-
-    def paint(self, painter: QPainter, *args: object) -> None:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, self.smooth)
-        super().paint(painter, *args)
-
-
-def color_bar(painter: QPainter, area: QRectF, title: str, ticks: Ticks, colormap: Array, theme: Theme) -> None:
-    """To the right of `area`."""
-    bar = QRectF(area.right() + 7, area.top() + 20 * theme.scale, 9 * theme.scale, area.height() - 20 * theme.scale)
-    fill = QLinearGradient(bar.bottomLeft(), bar.topLeft())
-    fill.setStops([(row / 255, QColor(*colormap[row].tolist())) for row in range(0, 256, 17)])
-    painter.setPen(marks.pen(faded(theme.muted, 0.55)))
-    painter.setBrush(fill)
-    painter.drawRect(bar)
-    painter.setFont(theme.font(11))
-    marks.text(painter, (bar.left(), area.top() - 3), title, theme.ink, (0, 0))
-    for height, words in ticks:
-        marks.text(painter, (bar.right() + 4, bar.bottom() - height * bar.height()), words, theme.muted, (0, 0.5))
 
 
 class MapView(PlotView):

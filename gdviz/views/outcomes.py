@@ -14,7 +14,7 @@ from gdviz.study.landscape import Box
 from gdviz.study.results import STATUS_WORDS
 from gdviz.study.sweep import Sweep, is_log
 from gdviz.views import marks
-from gdviz.views.contour_map import SmoothImage, color_bar
+from gdviz.views.color_field import SmoothImage, color_bar
 from gdviz.views.outcome_colors import rgb
 from gdviz.views.plot import Frame, PlotView, Ticker
 from gdviz.views.scene import Intents, Scene
@@ -162,9 +162,9 @@ class SweepView(PlotView):
     def reframe(self, box: Box, live: bool) -> None:
         if not live:
             ends = zip(self._names, np.reshape(box, (2, 2)), strict=False)
-            self.intents.sweep_moved.emit(
-                {name: tuple((10**pair if is_log(name) else pair).tolist()) for name, pair in ends}
-            )
+            spans = np.ravel([10 ** pair.clip(-100, 100) if is_log(name) else pair for name, pair in ends])
+            if (spans[::2] < spans[1::2]).all():
+                self.intents.sweep_moved.emit(tuple(spans.tolist()))
 
 
 def _title(name: str) -> str:

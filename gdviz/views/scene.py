@@ -9,6 +9,7 @@ from gdviz.core import Array
 from gdviz.core.i18n import _, localized
 from gdviz.core.numbers import show, show_all
 from gdviz.engine.plan import Status
+from gdviz.engine.single import Run
 from gdviz.engine.trace import Trace
 from gdviz.optimizers.explain import Explanation
 from gdviz.problems.fit import Fit
@@ -80,6 +81,14 @@ class Inside:
     hessian: Array | None
     batch: Array | None
     score: float | None
+
+    @classmethod
+    def of(cls, run: Run, trace: Trace, step: int, curvature: bool) -> "Inside":
+        explanation, f = run.explain(step), run.f
+        with np.errstate(all="ignore"):
+            hessian = f.sampled(2000).hessian(explanation.theta) if curvature and len(f.names) > 1 else None
+        score = f.score(explanation.theta) if isinstance(f, Fit) else None
+        return cls(trace, explanation, hessian, run.batch(step), score)
 
 
 @dataclass(frozen=True, eq=False)

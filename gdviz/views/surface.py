@@ -57,12 +57,9 @@ class SurfaceView(SpaceView):
         return self._room
 
     def paint_still(self, painter: QPainter, lens: Lens) -> None:
-        scene, landscape = self.shown, self._landscape
-        if not has_opengl():
-            painter.fillRect(self.rect(), QColor(scene.theme.paper))
-            return
         from gdviz.views.gl_surface import shared_surface
 
+        scene, landscape = self.shown, self._landscape
         if self.changed("ground", landscape, scene.basins, scene.theme):
             self._terrain = landscape.level, self._colors(), 1.3 if scene.theme.dark else 0.8
         gl = shared_surface()

@@ -4,12 +4,10 @@ import math
 
 import numpy as np
 
-from gdviz.core.numbers import show
+from gdviz.core.numbers import raised, show
 from gdviz.study.landscape import Heights
 
 Ticks = list[tuple[float, str]]
-
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def label(value: float, digits: int = 4) -> str:
@@ -48,7 +46,7 @@ def log_ticks(low: float, high: float, most: float) -> Ticks:
         values = [m * 10.0**p for p in range(math.floor(low), math.ceil(high)) for m in (1, 2, 5)]
         return [(math.log10(v), label(v)) for v in values if low <= math.log10(v) <= high]
     plain = all(-3 <= power <= 4 for power in powers)
-    return [(power, label(10.0**power, 5) if plain else "10" + str(power).translate(_RAISED)) for power in powers]
+    return [(power, label(10.0**power, 5) if plain else "10" + raised(power)) for power in powers]
 
 
 def height_ticks(heights: Heights, most: float) -> Ticks:

@@ -65,3 +65,20 @@ def test_copy(open_window):
     open_window(**RACE).window.copy_picture("map")
     assert QGuiApplication.clipboard().image().size().toTuple() == (1200, 900)
     QGuiApplication.clipboard().clear()
+
+
+def test_a_saved_file_gives_the_windows_maps_again(open_window, tmp_path):
+    app = open_window(function="himmelblau", lr=0.005, max_steps=300)
+    panel = app.panel("explore")
+    app.pick(panel.grid, "64 × 64")
+    app.click(panel.basins)
+    app.click(panel.sweeping)
+    app.type(app.window.racers.rate, "0.012")
+    middle = app.views["sweep"].area.center()
+    app.drag(app.views["sweep"], (middle.x(), middle.y()), (middle.x() + 40, middle.y()))
+    assert app.experiment.view.sweep_range
+    dialog_of(app, "png").export_to(tmp_path / "window.png")
+    app.context.session.save(tmp_path / "maps.toml")
+    app.settle()
+    gdviz.save(tmp_path / "command.png", tmp_path / "maps.toml")
+    assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))

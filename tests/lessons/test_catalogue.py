@@ -3,7 +3,7 @@ import pytest
 
 from gdviz.problems.catalogue import functions
 from gdviz.problems.objective import differences
-from gdviz.study.options import catalogue_race
+from gdviz.study.changes import catalogue_race
 from gdviz.study.race import prepare
 from gdviz.study.results import run_race
 

@@ -54,9 +54,6 @@ def test_generated_shapes():
     assert np.polyfit(x, y, 1) == pytest.approx([2, 1])
     x1, x2, y = (column.values for column in generate("xor", noise=0).columns)
     assert np.array_equal(x1 * x2 < 0, y)
-    for bad in {"kind": "cube"}, {"kind": "line", "rows": 0}, {"kind": "line", "noise": -1}:
-        with pytest.raises(InputError):
-            generate(**bad)
 
 
 def test_a_small_paste_loads_no_heavy_library():

@@ -182,3 +182,15 @@ def test_an_edit_may_outlive_its_field(open_window):
         ui.controller.edit(ui.experiment.but(start=(start,)), report=field.report)
         ui.settle()
     assert ui.experiment.start == (2,) and "not finite" in ui.window.notice.words.text()
+
+
+@pytest.mark.parametrize("extreme", ["1e-323", "1e308"])
+def test_a_slider_stands_an_extreme_number(open_window, extreme):
+    ui = open_window(formula="x^2", start="1", schedule="inverse-time", max_steps=20)
+    racers = ui.window.racers
+    ui.type(racers.schedule_settings.fields["decay"], "0")
+    ui.type(racers.rate, extreme)
+    assert ui.experiment.racers[0].lr == float(extreme) and racers.schedule_settings.fields["decay"].slider.value() == 0
+    for share in 0, 1:
+        ui.slide(racers.rate.slider, share)
+        assert 1e-304 < ui.experiment.racers[0].lr < 1e303

@@ -66,7 +66,7 @@ def test_a_point_clicked_on_the_basins_replays_to_what_the_map_showed(open_windo
 
 def test_an_edit_takes_a_map_away_before_anything_stale_shows(open_window):
     ui = open_window(function="himmelblau", lr=0.005)
-    ui.context.maps.size = 64
+    ui.controller.look(starts=64)
     ui.key("B")
     shown = []
     watcher = lambda scene: shown.append((scene.race.plans[0].lr, scene.basins and scene.basins.race.plans[0].lr))  # noqa: E731

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from gdviz.core.work import tick
-from gdviz.study import storage
+from gdviz.study import mapping, storage
 from gdviz.study.experiment import Document, Experiment, Problem
-from gdviz.ui import controller, maps
+from gdviz.ui import controller
 from tests.ui.stress import freshness
 
 
@@ -112,7 +112,7 @@ def test_the_last_scene_is_one_that_exists(open_window, user_settings, tmp_path,
 
 
 @pytest.mark.parametrize("by_play", [True, False])
-@pytest.mark.parametrize(("module", "name"), [(controller, "landscape_job"), (maps, "basins")])
+@pytest.mark.parametrize(("module", "name"), [(controller, "landscape_job"), (mapping, "basins")])
 def test_a_cancelled_picture_is_taken_up_again(open_window, hold, module, name, by_play):
     ui, released = open_window(formula="x^2 + y^2", max_steps=20), hold(module, name)
     ui.controller.edit(ui.experiment.with_view(range=(-9.0, 9.0, -9.0, 9.0), basins=name == "basins"))

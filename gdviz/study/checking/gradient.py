@@ -8,7 +8,9 @@ from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show, show_all
+from gdviz.core.text import listed
 from gdviz.formula import parse_list
+from gdviz.problems.objective import leading
 from gdviz.study.checking.replay import replay
 from gdviz.study.checking.result import Check, rate_warning, reference, with_path
 from gdviz.study.experiment import Experiment
@@ -41,7 +43,7 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
             ]
             for g in (typed, None)
         )
-        finite = int(np.append(np.isfinite(theirs).all(axis=1), False).argmin())
+        finite = leading(np.isfinite(theirs).all(axis=1))
         shown = with_path(race, _("With your gradient"), theirs[:finite], plan.lr)
         warning, values = rate_warning(shown) if race.experiment.racers[0].lr else ("", {})
         if not off.any():
@@ -90,5 +92,5 @@ def _fault(names: tuple[str, ...], index: int, given: Array, right: Array) -> tu
         code, text = "sign", _("The entry for {name} has the wrong sign in places.")
     else:
         text = _("The entry for {name} is wrong. Look for a lost term, or an inner derivative of the chain rule.")
-    words = {"factor": show(factor), "gap": show(gap), "other": "".join(twins[:1]), "order": ", ".join(names[:12])}
+    words = {"factor": show(factor), "gap": show(gap), "other": "".join(twins[:1]), "order": listed(names, 12)}
     return code, text.format(name=names[index], **words), factor if scaled else None

@@ -13,6 +13,7 @@ from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.files import reason
 from gdviz.core.i18n import _
+from gdviz.core.text import listed
 from gdviz.core.work import tick
 from gdviz.problems.fit import Fit
 from gdviz.problems.models import Linear
@@ -97,9 +98,7 @@ def parse_printout(text: str, f: Objective) -> Printout:
         else:
             message = _("Line {line} of the trace has {count} numbers, but the other lines have {usual}.")
             raise InputError(message.format(line=line, count=len(fields), usual=len(labels)), "trace")
-    notes = [_("Skipped lines: {lines}.").format(lines=", ".join(skipped[:8]) + ", …" * (len(skipped) > 8))] * bool(
-        skipped
-    )
+    notes = [_("Skipped lines: {lines}.").format(lines=listed(skipped, 8))] if skipped else []
     written = np.array([numbers for _step, numbers in kept])
     points, numbers = written.astype(float), _step_numbers([step for step, _numbers in kept])
     columns = list(range(len(labels)))
@@ -109,7 +108,7 @@ def parse_printout(text: str, f: Objective) -> Printout:
         columns.remove(loss)
     if len(columns) != len(own):
         message = _("Each row of the trace needs {count} numbers, for {names}, but has {given}.")
-        names = ", ".join(f.labels[:12]) + ", …" * (len(own) > 12)
+        names = listed(f.labels, 12)
         raise InputError(message.format(count=len(own), names=names, given=len(labels)), "trace")
     order = _order(f, own, [labels[column] for column in columns])
     columns = columns if order is None else [columns[index] for index in order]

@@ -5,11 +5,10 @@ from typing import Any
 
 from gdviz.core import Array
 from gdviz.core.i18n import _
-from gdviz.core.numbers import show
+from gdviz.core.numbers import digits_apart, show
+from gdviz.study.changes import with_problem
 from gdviz.study.diagnosis import rate_limit
-from gdviz.study.diagnosis.finding import digits_apart
 from gdviz.study.experiment import Experiment, Recorded
-from gdviz.study.options import with_problem
 from gdviz.study.race import Race, prepare
 
 
@@ -32,7 +31,7 @@ def reference(experiment: Experiment, scaled: bool) -> Race:
     """The chosen racer alone. Unless `scaled`, the features are as in the file, as in a plain program."""
     if experiment.problem.data is not None and not scaled:
         experiment = with_problem(experiment, experiment.problem.but(scale="none"))
-    racer = experiment.racers[min(experiment.view.chosen, len(experiment.racers) - 1)]
+    racer = experiment.racers[experiment.chosen]
     return prepare(experiment.but(racers=(racer.but(hidden=False),)).with_view(chosen=0))
 
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
-from gdviz.core.numbers import show, show_all
+from gdviz.core.numbers import digits_apart, show, show_all
 from gdviz.problems.fit import Fit
 from gdviz.problems.models import Linear
+from gdviz.problems.objective import leading
 from gdviz.study.checking.mistakes import Mistake, explain, fitting_factor
 from gdviz.study.checking.printout import Printout, parse_printout
 from gdviz.study.checking.replay import Attempt
 from gdviz.study.checking.result import Check, rate_warning, reference, with_path
-from gdviz.study.diagnosis.finding import digits_apart
 from gdviz.study.experiment import Experiment
 from gdviz.study.race import Race
 
@@ -101,7 +101,7 @@ def _finite(attempt: Attempt, rows: int, steps: int) -> Attempt:
     usable = (np.abs(attempt.points) < 1e30).all(axis=1) & (
         (attempt.steps <= steps) | (np.arange(len(attempt.steps)) < 3)
     )
-    return attempt.head(min(rows, int(np.append(usable, False).argmin())))
+    return attempt.head(min(rows, leading(usable)))
 
 
 def _with_own_rate(reading: _Reading) -> _Reading:
@@ -135,7 +135,7 @@ def _report(race: Race, reading: _Reading, mistake: Mistake | None, rated: bool)
         notes.append(
             _("No rate was given, so {lr} was inferred from your first steps.").format(lr=show(attempt.plan.lr))
         )
-    path = attempt.points[: np.append(np.isfinite(attempt.points).all(axis=1), False).argmin()]
+    path = attempt.points[: leading(np.isfinite(attempt.points).all(axis=1))]
     shown = with_path(race, _("Your path"), race.f.to_user(path.T).T if attempt.raw else path, attempt.plan.lr)
     warning, values = rate_warning(shown, factor)
     values["lr"] = attempt.plan.lr

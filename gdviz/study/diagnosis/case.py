@@ -6,6 +6,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.numbers import show_all
+from gdviz.core.text import listed
 from gdviz.engine.minimum import at_minimum
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
@@ -162,4 +163,4 @@ class Case:
     def names(self, direction: Array) -> str:
         """The parameters that take a real part in a direction."""
         names = [self.f.labels[index] for index in np.flatnonzero(np.abs(direction) > 0.05 * size(direction))]
-        return ", ".join(names[:6]) + ", …" * (len(names) > 6)
+        return listed(names, 6)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gdviz.core.numbers import show
+from gdviz.core.numbers import digits_apart, show
 from gdviz.study.experiment import Plot
 
 
@@ -60,8 +60,3 @@ def _worded(value: float, digits: int) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     return f"{float(f'{value:.{digits}g}'):,.0f}" if 10**digits <= abs(value) < 1e7 else show(value, digits)
-
-
-def digits_apart(one: float, other: float) -> int:
-    """Enough significant digits to tell two numbers apart."""
-    return next((digits for digits in range(3, 10) if show(one, digits) != show(other, digits)), 3)

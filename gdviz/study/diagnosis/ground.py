@@ -9,7 +9,7 @@ from gdviz.core.work import tick
 from gdviz.engine.minimum import at_minimum
 from gdviz.engine.stopping import size
 from gdviz.problems.curvature import conjugate_axes, solve
-from gdviz.problems.objective import Objective, along
+from gdviz.problems.objective import Objective, along, leading
 from gdviz.study.diagnosis.bending import affordable, is_dense, spectrum
 
 
@@ -60,7 +60,7 @@ def descend(f: Objective, theta: Array) -> Array:
             points = theta[:, None] - step[:, None] * multiples
             values = f.value(points)
             falling = np.isfinite(values) & (np.diff(values, prepend=loss) <= 1e-14 * abs(loss))
-            count = np.append(falling, False).argmin()
+            count = leading(falling)
             if count and values[count - 1] < lowest:
                 best, lowest = points[:, count - 1], values[count - 1]
         stride, theta, loss = float(size(best - theta)), best, lowest

@@ -7,6 +7,7 @@ from gdviz.core.i18n import _, sentences
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
 from gdviz.problems.catalogue import function_named
+from gdviz.problems.models import Network
 from gdviz.study.diagnosis.case import Case
 from gdviz.study.diagnosis.finding import Evidence, Finding, found
 from gdviz.study.diagnosis.ground import Ray, compass, endless_ray, flat_point
@@ -107,7 +108,7 @@ def plateau(case: Case, ray: Ray | None) -> Finding | None:
             "with {distance} still to go, and the steps shrink with it."
         )
         values["distance"] = np.linalg.norm(case.low - case.end)
-    elif case.network and (saturated := _saturated(case)) > 0.5:
+    elif (saturated := _saturated(case)) > 0.5:
         message = _("{share}% of the first layer's outputs are pinned at ±1, where tanh is level and learns nothing.")
         values["share"] = round(100 * saturated)
     else:
@@ -127,10 +128,9 @@ def flat_bottom(case: Case) -> bool:
 
 def _saturated(case: Case) -> float:
     fit = case.fit
-    assert fit is not None
-    units, feeds = fit.model.shapes[0]  # type: ignore[attr-defined]
-    weights, biases = case.end[: units * feeds].reshape(units, feeds), case.end[units * feeds :][:units]
-    return float(np.mean(np.abs(weights @ fit.inputs[:, fit.sample(500)] + biases[:, None]) > 5))
+    if fit is None or not isinstance(fit.model, Network):
+        return 0.0
+    return fit.model.saturation(case.end, fit.inputs[:, fit.sample(500)])
 
 
 def lower_ground(case: Case) -> Array | None:

@@ -12,9 +12,8 @@ from gdviz.core.i18n import _
 from gdviz.study.checking import Check, check_gradient, check_trace, read_printout
 from gdviz.study.experiment import Experiment
 from gdviz.ui.context import Context
-from gdviz.ui.dialogs.help import fill
+from gdviz.ui.dialogs.base import choose_file, fill
 from gdviz.ui.fields import Form, TextField, describe
-from gdviz.ui.sources import choose_file
 from gdviz.ui.widgets import button, check, label, row, say, set_role
 
 

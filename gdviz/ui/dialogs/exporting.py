@@ -1,30 +1,25 @@
-"""Exporting from the window: the dialog, the job behind it, and copying a picture."""
+"""The export dialog, with its preview."""
 
-import queue
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSize, Qt, QTimer
-from PySide6.QtGui import QGuiApplication, QPixmap
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
-from gdviz.core.work import tick
-from gdviz.export import write_numbers
-from gdviz.export.figure import Figure
-from gdviz.export.pictures import Picture, figure_of, pictures, write_pictures
+from gdviz.export.pictures import figure_of
 from gdviz.export.request import NUMBERS, SECONDS, VIDEOS, Request, checked_size, usual_size
-from gdviz.export.runs import Finished
 from gdviz.export.staging import Take, turns
 from gdviz.ui.context import Context
+from gdviz.ui.dialogs.base import choose_file
+from gdviz.ui.exporter import ExportJob, drawable, for_export
 from gdviz.ui.fields import Choice, Form, TextField
-from gdviz.ui.sources import choose_file
 from gdviz.ui.widgets import boxed, button, check, column, label, row, say
 from gdviz.views.catalog import TITLES
-from gdviz.views.opengl import has_opengl
-from gdviz.views.scene import Scene, available_views
+from gdviz.views.scene import available_views
 from gdviz.views.theme import THEMES
 
 FORMATS = {
@@ -43,101 +38,6 @@ _ABOUT = {
 }
 
 _PREVIEW = QSize(600, 420)
-MOST_WAITING_FRAMES = 3
-
-
-def _on_screen(context: Context) -> Scene:
-    scene = context.controller.scene()
-    assert scene is not None
-    return replace(scene, handles=False, preview=False, theme=scene.theme.scaled(1.0))
-
-
-def _drawable(names: Sequence[str]) -> list[str]:
-    return [name for name in names if name != "surface" or has_opengl()]
-
-
-def copy_picture(context: Context, view_names: Sequence[str]) -> None:
-    """The views as they are on screen, at the playhead."""
-    names = _drawable(view_names) or ["loss"]
-    with Figure(_on_screen(context), names, usual_size("png", len(names))) as figure:
-        QGuiApplication.clipboard().setImage(figure.image())
-
-
-class ExportJob(QObject):
-    """Exports the race as it stands now, whatever is edited later.
-
-    The worker runs, encodes and writes. Widgets paint only on the GUI thread, so a timer draws one picture at each turn
-    of the event loop, and a short queue takes it across.
-    """
-
-    def __init__(self, context: Context, names: Sequence[str], request: Request) -> None:
-        super().__init__(context.controller)
-        assert context.controller.started is not None
-        self._started, self._shown = context.controller.started, _on_screen(context)
-        self._names, self._request = names, request
-        maps, halted = ("landscape", "basins", "sweep"), context.controller.halted
-        self._maps_done = not any(context.crew[name].busy or name in halted for name in maps)
-        self._tell = context.crew.told.emit
-        self._queue: queue.Queue[Picture | Exception | None] = queue.Queue(MOST_WAITING_FRAMES)
-        self._pictures: Generator[Picture, None, None] | None = None
-        self._timer = QTimer(self, interval=2)
-        self._timer.timeout.connect(self._draw)
-        self._worker = context.crew["export"]
-        self._worker.submit(self._work, self._receive, title=_("Exporting"))
-        self._worker.changed.connect(self._follow)
-
-    def _work(self) -> Iterator[Take | Path]:
-        yield from self._write()
-        yield self._request.path
-
-    def _write(self) -> Iterator[Take]:
-        shown, request = self._shown, self._request
-        race = replace(shown.race, experiment=shown.race.experiment.but(view=shown.view))
-        finished = Finished.of(race, self._started.runs, self._started.traces)
-        if not request.drawn:
-            write_numbers(finished, request)
-            return
-        take = Take.of(finished, request.theme)
-        if self._maps_done:
-            landscape = shown.landscape if shown.basins else take.scene.landscape
-            take = replace(take, scene=replace(take.scene, basins=shown.basins, sweep=shown.sweep, landscape=landscape))
-        yield take.mapped(self._names)
-        write_pictures(self._received(), request)
-
-    def _received(self) -> Iterator[Picture]:
-        while True:
-            try:
-                picture = self._queue.get(timeout=0.02)
-            except queue.Empty:
-                tick()
-                continue
-            if isinstance(picture, Exception):
-                raise picture
-            if picture is None:
-                return
-            yield picture
-
-    def _receive(self, item: Take | Path) -> None:
-        if isinstance(item, Path):
-            self._tell(_("Exported “{name}”.").format(name=item.name))
-        else:
-            self._pictures = pictures(item, self._names, self._request)
-            self._timer.start()
-
-    def _draw(self) -> None:
-        if self._pictures and not self._queue.full():
-            try:
-                self._queue.put(next(self._pictures, None))
-            except Exception as error:  # The worker raises it, and so removes its unfinished file.
-                self._queue.put(error)
-
-    def _follow(self) -> None:
-        if not self._worker.busy:
-            self._worker.changed.disconnect(self._follow)
-            self._timer.stop()
-            if self._pictures:
-                self._pictures.close()
-            self.deleteLater()
 
 
 class ExportDialog(QDialog):
@@ -148,10 +48,10 @@ class ExportDialog(QDialog):
         context.playback.play(False)
         self._soon = QTimer(self, singleShot=True, interval=30)
         self._soon.timeout.connect(self.refresh)
-        scene, self.form = _on_screen(context), Form()
+        scene, self.form = for_export(context), Form()
         form, self._seconds = self.form, SECONDS.default
         self.format = form.add(_("Format"), Choice({k: _(name) for k, name in FORMATS.items()}), _("The kind of file."))
-        offered = _drawable([*available_views(scene.race), *["sweep"] * (scene.sweep is not None)])
+        offered = drawable([*available_views(scene.race), *["sweep"] * (scene.sweep is not None)])
         self.views = {
             name: check(_(TITLES[name]), self._changed, _("Put this view in the picture.")) for name in offered
         }
@@ -212,7 +112,7 @@ class ExportDialog(QDialog):
         return replace(request, seconds=self._seconds, orbit=orbit)
 
     def refresh(self) -> None:
-        kind, scene, started = self.format.value(), _on_screen(self.context), self.context.controller.started
+        kind, scene, started = self.format.value(), for_export(self.context), self.context.controller.started
         assert started is not None
         for widget in (self._boxes, self.pixels, self.theme, self.reach):
             self.form.show_row(widget, kind not in NUMBERS)

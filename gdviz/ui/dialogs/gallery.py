@@ -12,13 +12,13 @@ from gdviz.core import Array
 from gdviz.core.i18n import _, localized
 from gdviz.problems.catalogue import functions
 from gdviz.study import storage
+from gdviz.study.changes import catalogue_race
 from gdviz.study.experiment import Experiment
 from gdviz.study.landscape import Landscape, home, landscapes
-from gdviz.study.options import catalogue_race
 from gdviz.study.race import prepare
 from gdviz.study.survey import survey
 from gdviz.ui.context import Context
-from gdviz.ui.dialogs.help import fill
+from gdviz.ui.dialogs.base import fill
 from gdviz.ui.widgets import button, label
 from gdviz.views import marks
 from gdviz.views.base import to_units

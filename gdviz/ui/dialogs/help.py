@@ -11,18 +11,11 @@ from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QTextBrowser, QWidget
 
 from gdviz.core.i18n import _
-from gdviz.ui.widgets import Part, boxed, button, column, label, row
+from gdviz.ui.dialogs.base import fill
+from gdviz.ui.widgets import button, label
 
 _MNEMONIC = re.compile(r"\([A-Z]\)")
 """The letter in brackets that a Chinese menu entry carries."""
-
-
-def fill(dialog: QDialog, title: str, *parts: Part, buttons: Iterable[QWidget] = (), closing: str = "") -> QDialog:
-    """Lay a dialog out, with its buttons and a closing one at the bottom."""
-    dialog.setWindowTitle(title)
-    bottom = row(None, *buttons, button(closing or _("Close"), dialog.reject))
-    boxed(column(*parts, bottom, spacing=8), (14, 12, 14, 12), dialog)
-    return dialog
 
 
 def _version() -> str:

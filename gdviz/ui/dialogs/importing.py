@@ -13,12 +13,12 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
 from gdviz.core.settings import Setting
-from gdviz.problems.fitting import model_kind
+from gdviz.problems.fitting import classifies, model_kind
+from gdviz.study.changes import with_columns, with_problem
 from gdviz.study.experiment import Problem
-from gdviz.study.options import with_columns, with_problem
 from gdviz.tables import Column, Dataset, Reading, Table, is_two_valued, read_table, read_text, select
 from gdviz.ui.context import Context
-from gdviz.ui.dialogs.help import fill
+from gdviz.ui.dialogs.base import fill
 from gdviz.ui.fields import Choice, Form, TextField, describe
 from gdviz.ui.widgets import boxed, button, column, label, row, say
 from gdviz.views.theme import faded
@@ -204,8 +204,7 @@ def _chosen(problem: Problem, target: str | None, features: list[str] | None) ->
         problem = problem.but(model="logistic" if is_two_valued(problem.data.column(target)) else "linear")
     problem = with_columns(problem, target, features)
     assert problem.data is not None
-    kind = model_kind(problem.model)[0]
-    classes = kind == "logistic" or (kind == "mlp" and is_two_valued(problem.data.column(problem.target)))
+    classes = classifies(problem.model, problem.data, problem.target)
     return problem, select(problem.data, problem.target, problem.features, classes)
 
 

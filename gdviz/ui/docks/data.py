@@ -3,11 +3,12 @@
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
 from gdviz.core.settings import join_spec, split_spec
+from gdviz.core.text import listed
 from gdviz.problems.fit import Fit
 from gdviz.problems.fitting import MODELS, model_kind
 from gdviz.problems.losses import LOSSES
+from gdviz.study.changes import with_problem
 from gdviz.study.experiment import BATCH_SIZE, L2
-from gdviz.study.options import with_problem
 from gdviz.ui.context import Context
 from gdviz.ui.controller import Report
 from gdviz.ui.docks.formula_box import FormulaBox
@@ -74,7 +75,7 @@ class DataPanel(Panel):
         self.shuffle.setChecked(experiment.shuffle)
         self.more.suggest(bool(problem.l2 or experiment.batch_size))
         if started and isinstance(f := started.race.f, Fit):
-            features = ", ".join(problem.features[:4]) + ", …" * (len(problem.features) > 4)
+            features = listed(problem.features, 4)
             words = _("{target} from {features}, in {rows:,} rows of {name}")
             self.summary.setText(
                 words.format(

@@ -21,7 +21,7 @@ class ExplorePanel(Panel):
         self.basins = check(_("Basins"), maps.show_basins, help)
         self.grid = Choice({size: f"{size} × {size}" for size in (64, 128, 256, 512, 1024)})
         describe(self.grid, _("Starts"), _("How many starts the map of basins tries."))
-        self.grid.picked.connect(lambda size: maps.show_basins(maps.basins, size))
+        self.grid.picked.connect(lambda size: self.controller.look(starts=size))
         help = _("Run the chosen racer for many values of one or two settings. Click a result to replay it.")
         self.sweeping = check(_("Sweep"), lambda on: self._vary(on), help)
         self.first, self.second = Choice(), Choice()
@@ -58,7 +58,7 @@ class ExplorePanel(Panel):
         self.basins.setChecked(maps.basins)
         self.about_basins.setVisible(maps.basins)
         self.about_sweep.setVisible(bool(maps.varied))
-        self.grid.set_value(maps.size)
+        self.grid.set_value(controller.experiment.view.starts)
         self.sweeping.setChecked(bool(maps.varied))
         if controller.started and controller.settled:
             names = {name: name for name in sweep.variables(controller.started.race, controller.chosen)}

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QMenu
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
-from gdviz.core.numbers import show
+from gdviz.core.numbers import show, typed
 from gdviz.core.settings import numbers
 from gdviz.problems.catalogue import function_named
 from gdviz.problems.typed import FormulaObjective
@@ -18,7 +18,7 @@ from gdviz.ui.controller import Report
 from gdviz.ui.docks.data import DataPanel
 from gdviz.ui.docks.formula_box import FormulaBox
 from gdviz.ui.docks.panel import Panel
-from gdviz.ui.fields import Form, SettingsForm, TextField, describe, typed
+from gdviz.ui.fields import Form, SettingsForm, TextField, describe
 from gdviz.ui.sources import Sources
 from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
 

@@ -110,7 +110,8 @@ class RacersPanel(Panel):
         if rate is None:
             return
         if not slider.isSliderDown() and not 0.08 < self.rate.share(rate) < 0.92:
-            self.rate.span = rate / 1e3, rate * 1e2
+            middle = min(max(rate, 1e-300), 1e300)
+            self.rate.span = middle / 1e3, middle * 1e2
         self.rate.set_value(racer.lr, rate)
         slider.limit = self.rate.share(limit) if limit else None
         slider.update()

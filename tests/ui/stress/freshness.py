@@ -28,8 +28,8 @@ def check(window):
     for view in (window.stage.legend, *window.stage.views.values()):
         for name in ("runners", "landscape", "view", "at", "theme", "basins", "sweep"):
             assert getattr(view.shown, name) == getattr(scene, name), f"{type(view).__name__} has an old {name}"
-    _landscape(scene, race, [traces[index], *traces])
-    _maps(scene, race, index, context.maps.size)
+    _landscape(scene, race, traces)
+    _maps(scene, race, index, experiment.view.starts)
     assert context.insights.diagnosis.verdict == diagnose(race, index, traces[index]).verdict
     assert scene.inside.trace is scene.chosen.trace and scene.inside.explanation.t == scene.chosen.step(scene.at) + 1
     _fields(window, experiment, index)

@@ -1,0 +1,43 @@
+"""`gdviz tune`."""
+
+from typing import Annotated
+
+import typer
+
+from gdviz.cli.output import print_json, print_table, progress, span
+from gdviz.cli.running import Save, print_result
+from gdviz.cli.setup import Json
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show
+from gdviz.study import storage
+from gdviz.study import tune as tuner
+from gdviz.study.experiment import Document
+from gdviz.study.options import Options
+from gdviz.study.race import prepare
+from gdviz.study.results import run_race
+
+
+def tune(
+    options: Options,
+    seeds: Annotated[str, typer.Option(metavar="N", help=_(tuner.SEEDS.help))] = "1",
+    save: Save = None,
+    json: Json = False,
+) -> None:
+    count = int(tuner.SEEDS.check(seeds))
+    with progress(_("Tuning")):
+        tuning = tuner.tune(prepare(options.experiment()), count)
+        result = run_race(race := prepare(tuning.experiment))
+        if save:
+            storage.save(Document((race.pinned,)), save)
+    if json:
+        print_json(result.to_json() | {"protocol": tuning.protocol | {"summary": tuning.summary}})
+        return
+    print_result(result)
+    if count > 1:
+        header = [_("Optimizer"), _("Converged"), _("Median steps"), _("Range"), _("Median loss"), _("Range")]
+        rows = [
+            [r.name, f"{r.converged}/{count}", show(r.steps), span(*r.steps_spread), show(r.score), span(*r.spread)]
+            for r in tuning.racers
+        ]
+        print_table(header, rows)
+    print(*tuning.summary, sep="\n")

@@ -1,0 +1,62 @@
+"""Which sweep or map of basins is meant: by the options of a command, or by what an experiment shows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from gdviz.core import Array
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _
+from gdviz.core.settings import Setting
+from gdviz.engine.batch import quick_steps
+from gdviz.study.basins import Basins, basins
+from gdviz.study.landscape import Landscape, home
+from gdviz.study.options import Options
+from gdviz.study.race import Race, prepare
+from gdviz.study.survey import survey
+from gdviz.study.sweep import Sweep, axis_values, default_span, sweep, variables
+
+
+def sweep_of(options: Options, axes: Mapping[str, Array]) -> Sweep:
+    if len(axes.get("lr", ())) and options.lr is None:  # Rates given here count as given, so data stay unscaled.
+        options = replace(options, lr=float(axes["lr"][0]))
+    race = _one_racer(options)
+    return sweep(race, race.experiment.chosen, axes)
+
+
+def basins_of(options: Options, size: int | str) -> Basins:
+    side = int(Setting("size", 256, low=1, whole=True).check(size))
+    race = _one_racer(options)
+    plane, box = home(race, survey(race))
+    return basins(race, race.experiment.chosen, plane, race.experiment.view.range or box, side)
+
+
+def shown_basins(race: Race, landscape: Landscape, known: Basins | None, drafts: bool) -> Iterator[Basins]:
+    """The chosen racer's basins on a landscape. With `drafts`, coarser maps come first."""
+    index, finest, sides = race.experiment.chosen, race.experiment.view.starts, len(landscape.grid)
+    finest, coarse = (finest, [16, 48, 128]) if sides == 2 else (4 * finest, [64])
+    for stage, size in enumerate([each for each in coarse if drafts and each < finest] + [finest]):
+        most = quick_steps(race.f, race.plans[index], size**sides) if not stage and size < finest else None
+        yield (known := basins(race, index, landscape.plane, landscape.box, size, known, most))
+
+
+def shown_sweep(race: Race, drafts: bool) -> Iterator[Sweep]:
+    """The chosen racer's outcomes, by default over its rate. With `drafts`, coarser sweeps come first."""
+    index, view = race.experiment.chosen, race.experiment.view
+    names = view.sweep or ("lr",)
+    spans = {name: default_span(race, index, name) for name in names}
+    if view.sweep_range and len(view.sweep_range) == 2 * len(names):
+        for name, low, high in zip(names, view.sweep_range[::2], view.sweep_range[1::2], strict=True):
+            setting, (least, most) = variables(race, index)[name], spans[name]
+            # Zooming out stops at the setting's own limits.
+            spans[name] = low if low > setting.low else least, high if high < setting.high else most
+    *coarse, finest = [40, 240] if len(names) == 1 else [16, 40, 110]
+    for stage, count in enumerate([*coarse * drafts, finest]):
+        steps = quick_steps(race.f, race.plans[index], count ** len(names)) if drafts and not stage else None
+        yield sweep(race, index, {name: axis_values(name, *spans[name], count) for name in names}, steps)
+
+
+def _one_racer(options: Options) -> Race:
+    """A map shows the only racer, or the one that a file or lesson has chosen."""
+    if len(options.optimizers or ()) > 1:
+        raise InputError(_("A map shows one optimizer. Give only one."), "optimizer")
+    return prepare(options.experiment())

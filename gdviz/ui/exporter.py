@@ -1,0 +1,123 @@
+"""Exporting what the window shows, to a file or the clipboard."""
+
+import queue
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer
+from PySide6.QtGui import QGuiApplication
+
+from gdviz.core.i18n import _
+from gdviz.core.work import tick
+from gdviz.export import write_numbers
+from gdviz.export.figure import Figure
+from gdviz.export.pictures import Picture, pictures, write_pictures
+from gdviz.export.request import Request, usual_size
+from gdviz.export.runs import Finished
+from gdviz.export.staging import Take
+from gdviz.ui.context import Context
+from gdviz.views.opengl import has_opengl
+from gdviz.views.scene import Scene
+
+MOST_WAITING_FRAMES = 3
+
+
+def on_screen(context: Context) -> Scene:
+    scene = context.controller.scene()
+    assert scene is not None
+    return replace(scene, handles=False, preview=False, theme=scene.theme.scaled(1.0))
+
+
+def for_export(context: Context) -> Scene:
+    """Less what depends on earlier edits, so that a saved file gives the same picture again."""
+    scene = on_screen(context)
+    return replace(scene, basins=scene.basins and scene.basins.recolored())
+
+
+def drawable(names: Sequence[str]) -> list[str]:
+    return [name for name in names if name != "surface" or has_opengl()]
+
+
+def copy_picture(context: Context, view_names: Sequence[str]) -> None:
+    """The views as they are on screen, at the playhead."""
+    names = drawable(view_names) or ["loss"]
+    with Figure(on_screen(context), names, usual_size("png", len(names))) as figure:
+        QGuiApplication.clipboard().setImage(figure.image())
+
+
+class ExportJob(QObject):
+    """Exports the race as it stands now, whatever is edited later.
+
+    The worker runs, encodes and writes. Widgets paint only on the GUI thread, so a timer draws one picture at each turn
+    of the event loop, and a short queue takes it across.
+    """
+
+    def __init__(self, context: Context, names: Sequence[str], request: Request) -> None:
+        super().__init__(context.controller)
+        assert context.controller.started is not None
+        self._started, self._shown = context.controller.started, for_export(context)
+        self._names, self._request = names, request
+        maps, halted = ("landscape", "basins", "sweep"), context.controller.halted
+        self._maps_done = not any(context.crew[name].busy or name in halted for name in maps)
+        self._tell = context.crew.told.emit
+        self._queue: queue.Queue[Picture | Exception | None] = queue.Queue(MOST_WAITING_FRAMES)
+        self._pictures: Generator[Picture, None, None] | None = None
+        self._timer = QTimer(self, interval=2)
+        self._timer.timeout.connect(self._draw)
+        self._worker = context.crew["export"]
+        self._worker.submit(self._work, self._receive, title=_("Exporting"))
+        self._worker.changed.connect(self._follow)
+
+    def _work(self) -> Iterator[Take | Path]:
+        yield from self._write()
+        yield self._request.path
+
+    def _write(self) -> Iterator[Take]:
+        shown, request = self._shown, self._request
+        race = replace(shown.race, experiment=shown.race.experiment.but(view=shown.view))
+        finished = Finished.of(race, self._started.runs, self._started.traces)
+        if not request.drawn:
+            write_numbers(finished, request)
+            return
+        take = Take.of(finished, request.theme)
+        if self._maps_done:
+            landscape = shown.landscape if shown.basins else take.scene.landscape
+            take = replace(take, scene=replace(take.scene, basins=shown.basins, sweep=shown.sweep, landscape=landscape))
+        yield take.mapped(self._names)
+        write_pictures(self._received(), request)
+
+    def _received(self) -> Iterator[Picture]:
+        while True:
+            try:
+                picture = self._queue.get(timeout=0.02)
+            except queue.Empty:
+                tick()
+                continue
+            if isinstance(picture, Exception):
+                raise picture
+            if picture is None:
+                return
+            yield picture
+
+    def _receive(self, item: Take | Path) -> None:
+        if isinstance(item, Path):
+            self._tell(_("Exported “{name}”.").format(name=item.name))
+        else:
+            self._pictures = pictures(item, self._names, self._request)
+            self._timer.start()
+
+    def _draw(self) -> None:
+        if self._pictures and not self._queue.full():
+            try:
+                self._queue.put(next(self._pictures, None))
+            except Exception as error:  # The worker raises it, and so removes its unfinished file.
+                self._queue.put(error)
+
+    def _follow(self) -> None:
+        if not self._worker.busy:
+            self._worker.changed.disconnect(self._follow)
+            self._timer.stop()
+            if self._pictures:
+                self._pictures.close()
+            self.deleteLater()
