@@ -14,6 +14,7 @@ import pytest
 from gdviz.cli.app import COMMANDS
 from gdviz.core import RESOURCES
 from gdviz.core.i18n import LANGUAGES, sentences
+from gdviz.study import storage
 
 TOOL = runpy.run_path(os.fspath(Path(__file__).parent.parent / "scripts" / "translate"))
 CHINESE = re.compile("[一-鿿]")
@@ -74,6 +75,14 @@ def test_lessons_and_functions_speak_both_languages(path):
         assert all(text.values()), text
 
 
+def test_a_lessons_table_has_chinese_titles_that_are_saved_with_it():
+    for name, lesson in storage.lessons().items():
+        for scene in storage.loads(storage.to_text(lesson)).scenes:
+            table = scene.problem.data
+            for word in [table.name, *table.names] if table else []:
+                assert len(word) == 1 or CHINESE.search(table.titles[word]["zh"]), name
+
+
 def test_sentences_are_spaced_as_their_language_does():
     assert sentences("One.", "", "Two.") == "One. Two."
     assert sentences("一。", "二？", "三。") == "一。二？三。"
@@ -94,6 +103,7 @@ def gdviz(*words, locale="C.UTF-8"):
         ("list", 0, "优化器"),
         ("run --formula x^2 --start 1 --lr 1.5", 0, "学习率过大"),
         ("run --lesson feature-scaling", 0, "截距"),
+        ("run --lesson feature-scaling", 0, "面积"),
         ("run --formula x^", 2, "缺少"),
         ("run --formul x", 2, "是不是想输入“--formula”"),
         ("run --lr", 2, "--lr 后面需要一个值"),

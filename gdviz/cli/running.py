@@ -62,10 +62,10 @@ def print_result(result: Result) -> None:
         print(f"J({', '.join(f.names)}) = {f.formula.understood}")
     if isinstance(f, Fit):
         line = _("{target} from {features}: {rows:,} rows, model {model}, scaling {scale}.")
-        features = ", ".join(f.data.features)
+        features = ", ".join(f.data.feature_titles)
         model = _(MODELS.get(problem.model, "")).lower() or problem.model
         scale = _("standard") if f.scaled else _("none")
-        print(line.format(target=problem.target, features=features, rows=f.rows, model=model, scale=scale))
+        print(line.format(target=f.data.target_title, features=features, rows=f.rows, model=model, scale=scale))
         print(f.loss.formula, *data_notes(result.race), sep="\n")
     print(_("Start: {start}").format(start=show_all(result.start, 6)))
     words = {status.code: _(STATUS_WORDS[status]) for status in Status}

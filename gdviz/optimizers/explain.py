@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import N_
+from gdviz.core.i18n import N_, _
 from gdviz.core.numbers import show
 from gdviz.optimizers.base import Optimizer, State
 from gdviz.optimizers.tracing import Tape, Traced, bare
@@ -39,7 +39,10 @@ GLOSSARY = {
 }
 
 _SYMBOLS = {"lr": "η", "beta": "β", "beta1": "β₁", "beta2": "β₂", "eps": "ε", "rho": "ρ", "weight_decay": "λ"}
-_SYMBOLS |= {"nu": "ν", "nu1": "ν₁", "nu2": "ν₂"}
+_SYMBOLS |= {"nu": "ν", "nu1": "ν₁", "nu2": "ν₂", "delta": "δ"}
+_WORDS = {N_("lr"), N_("noise"), N_("clip"), N_("weight_decay"), N_("condition")}
+_WORDS |= {N_("warmup"), N_("every"), N_("factor"), N_("decay")}
+"""The names of settings that are words, and so are translated."""
 
 # operation: template, how tightly it binds, how tightly each argument must bind to go without brackets
 _WRITTEN = {
@@ -91,7 +94,8 @@ def symbol_of(name: str) -> str:
 
 def titled(name: str) -> str:
     """A setting's name, after its symbol if it has one."""
-    return f"{_SYMBOLS[name]} {name}" if name in _SYMBOLS else name
+    word = _(name) if name in _WORDS else name
+    return f"{_SYMBOLS[name]} {word}" if name in _SYMBOLS else word
 
 
 def explain(optimizer: Optimizer, theta: Array, g: Array, lr: float, t: int, state: State, f: Objective) -> Explanation:

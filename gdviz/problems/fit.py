@@ -40,7 +40,9 @@ class Fit(Objective):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return (_(self.names[0]), *self.names[1:]) if isinstance(self.model, Linear) else self.names
+        if isinstance(self.model, Linear):
+            return _(self.names[0]), *self.model.terms(self.data.feature_titles)
+        return self.names
 
     @cached_property
     def inputs(self) -> Array:

@@ -80,11 +80,13 @@ class Linear(Model):
 
     def __init__(self, x: Array, features: Sequence[str], degree: int, scale: bool) -> None:
         self.degree = degree
-        powers = ["", *map(raised, range(2, degree + 1))]
-        self.names = (N_("intercept"), *(name + power for power in powers for name in features))
+        self.names = (N_("intercept"), *self.terms(features))
         self.standard = Standard.of(self._powers(x), scale)
         self.weights = np.concatenate([[0.0], 1 / self.standard.spread])
         self.cost = float(len(self.names))
+
+    def terms(self, features: Sequence[str]) -> list[str]:
+        return [name + power for power in ["", *map(raised, range(2, self.degree + 1))] for name in features]
 
     def _powers(self, x: Array) -> Array:
         return x.T if self.degree == 1 else np.cumprod([x.T] * self.degree, axis=0).reshape(-1, len(x))

@@ -15,7 +15,7 @@ import numpy as np
 from gdviz.core import RESOURCES
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.files import reason, replacing
-from gdviz.core.i18n import _, sentences
+from gdviz.core.i18n import N_, Text, _, sentences
 from gdviz.core.work import tick
 from gdviz.optimizers import OPTIMIZERS
 from gdviz.study.experiment import About, Document, Experiment, Problem
@@ -26,6 +26,14 @@ VERSION = 1
 MOST_BYTES = 600_000_000
 MOST_SCENES = 500
 MOST_LISTED_ROWS = 5000
+_KINDS = {
+    "float": N_("a number"),
+    "int": N_("a whole number"),
+    "bool": N_("true or false"),
+    "str": N_("text in quotes"),
+    "array": N_("a list in square brackets"),
+    "object": N_("a table of keys"),
+}
 _PACKED = re.compile(r"(?m)^float64 = \"([A-Za-z0-9+/=]*)\"\r?$")
 
 
@@ -39,6 +47,7 @@ class _Packed(msgspec.Struct, forbid_unknown_fields=True):
 class _Data(msgspec.Struct, forbid_unknown_fields=True):
     columns: dict[str, list[float | str] | _Packed]
     name: str = "data"
+    titles: dict[str, Text] = {}
 
 
 def lessons() -> dict[str, Document]:
@@ -78,7 +87,7 @@ def loads(text: str) -> Document:
     try:
         first = tomllib.loads(_PACKED.sub(set_aside, text))
     except (ValueError, RecursionError) as error:
-        raise InputError(_("It is not valid TOML: {error}.").format(error=error)) from None
+        raise InputError(_not_toml(str(error))) from None
     version = first.pop("version", None)
     if type(version) is not int or version < 1:
         raise InputError(_("It needs a line “version = {version}” at the top.").format(version=VERSION))
@@ -93,6 +102,14 @@ def loads(text: str) -> Document:
     for index, raw in enumerate(rest):
         scenes.append(_scene(raw, f"scenes[{index}]", scenes[-1].problem, packed))
     return Document(tuple(scenes), about)
+
+
+def _not_toml(error: str) -> str:
+    """The parser speaks only English, so the place is said apart from its words."""
+    if match := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", error):
+        message = _("It is not valid TOML at line {line}, character {column} ({error}).")
+        return message.format(error=match[1], line=match[2], column=match[3])
+    return _("It is not valid TOML: {error}.").format(error=error)
 
 
 def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list[str]) -> Experiment:
@@ -137,6 +154,10 @@ def _convert(raw: Any, kind: Any, place: str) -> Any:
             what = str(unknown(_("key"), match[1], _keys_at(kind, path)))
         elif match := re.fullmatch("Object missing required field `(.*)`", what):
             what = _("“{name}” is missing.").format(name=match[1])
+        elif (match := re.match(r"Expected `(\w+)[^`]*`, got", what)) and match[1] in _KINDS:
+            what = _("The value must be {kind}.").format(kind=_(_KINDS[match[1]]))
+        elif match := re.fullmatch("Invalid enum value '(.*)'", what, re.DOTALL):
+            what = _("“{name}” is not one of the choices.").format(name=match[1][:60])
         else:
             what = _("The value is not allowed here ({detail}).").format(detail=what[:200])
         raise InputError(_("In {place}: {problem}").format(place=where, problem=what)) from None
@@ -163,7 +184,7 @@ def _table(data: _Data, packed: list[str]) -> Table:
         columns.append(column)
     if len({len(column.values) for column in columns}) != 1:
         raise InputError(_("The data's columns must all have the same length."))
-    return Table(data.name, tuple(columns))
+    return Table(data.name, tuple(columns), titles=data.titles)
 
 
 def _unpacked(name: str, cells: _Packed, packed: list[str]) -> Column:
@@ -195,7 +216,9 @@ def to_text(document: Document) -> str:
             users = [each.problem for each in document.scenes if each.problem.data is problem.data]
             used = {name for each in users for name in (each.target, *each.features)}
             columns = {column.name: _cells(column) for column in problem.data.columns if column.name in used}
+            titles = {name: title for name, title in problem.data.titles.items() if name in {problem.data.name, *used}}
             raw["problem"]["data"] = {"name": problem.data.name, "columns": columns}
+            raw["problem"]["data"] |= {"titles": titles} if titles else {}
         scenes.append(raw)
         before = problem
     about = {"lesson": about} if (about := msgspec.to_builtins(document.about)) else {}

@@ -8,7 +8,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.core.work import tick
 from gdviz.tables.cells import MISSING, MISSING_TEXT
 from gdviz.tables.grid import Grid, Strip
@@ -139,7 +139,7 @@ class _Body:
             comments = _test(
                 first.words, lambda word: word.startswith(marks) and _is_word(word) and word != "#" * max(3, len(word))
             )
-            self._skip(np.flatnonzero(comments[first.codes]), _("comments"))
+            self._skip(np.flatnonzero(comments[first.codes]), N_("comments"))
         repeats, notes, other = [], [], len(self.keep)
         for row in np.flatnonzero(self.keep & (self.numbers == 0) & ~self.overlong).tolist():
             tick()
@@ -153,9 +153,9 @@ class _Body:
             elif self.strays[row] > 1 and self.blank[max(row - 2, 0) : row].any() and len(set(words)) > 1:
                 other = row if self.numbers[row:].any() else other
                 break
-        self._skip(repeats, _("repeated header"))
-        self._skip(notes, _("notes"))
-        self._skip(np.arange(other, len(self.keep)), _("another table below"))
+        self._skip(repeats, N_("repeated header"))
+        self._skip(notes, N_("notes"))
+        self._skip(np.arange(other, len(self.keep)), N_("another table below"))
 
     def _skip_totals(self) -> None:
         """Rows labelled as a total or a statistic. “Average” or “Max” can be data, so the figures must bear it out."""
@@ -185,7 +185,7 @@ class _Body:
                 totals.append(row)
                 self.keep[row] = False
         if totals:
-            self.skipped.append(Skipped(tuple(self.grid.numbers[totals].tolist()), _("totals")))
+            self.skipped.append(Skipped(tuple(self.grid.numbers[totals].tolist()), N_("totals")))
 
     def _sums(self, row: int, since: int, tolerance: float, mean: bool = False) -> bool:
         """Whether each number in a row is the sum, or with `mean` the sum or the mean, of those above it."""
@@ -218,7 +218,7 @@ class _Body:
                 remark = _NOTE.match(label) and (not fits[row] or self.filled[row] < len(self.grid.strips))
                 if _is_word(label) and (apart or ((wordy or remark) and not self._is_misfit(row))):
                     notes.append(row)
-        self._skip(notes, _("notes below the table"))
+        self._skip(notes, N_("notes below the table"))
 
     def _is_misfit(self, row: int) -> bool:
         """A line of aligned numbers that did not split into the right number of cells."""
@@ -236,7 +236,7 @@ class _Body:
                 if np.isfinite(strip.values[last])
             )
             if telling + gap > 1 and self._sums(last, 0, 1e-9):
-                self._skip([last], _("totals"))
+                self._skip([last], N_("totals"))
 
     def _refuse_overlong(self) -> None:
         if len(rows := np.flatnonzero(self.keep & self.overlong)):

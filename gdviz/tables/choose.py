@@ -38,6 +38,8 @@ class Dataset:
     rows: Array
     dropped: int
     notes: tuple[str, ...]
+    feature_titles: tuple[str, ...]
+    target_title: str
 
 
 def is_two_valued(column: Column) -> bool:
@@ -76,7 +78,9 @@ def select(table: Table, target: str, features: Sequence[str], classes: bool = F
     """The data for these exact names. `classes` demands a target with two values, and codes it as 0 and 1."""
     goal, inputs = table.column(target), [table.column(name) for name in features]
     left_out = _("Not read as data ({reason}): row {rows}."), _("Not read as data ({reason}): rows {rows}.")
-    notes = [left_out[len(one.rows) > 1].format(reason=one.reason, rows=listed(one.rows, 5)) for one in table.skipped]
+    notes = [
+        left_out[len(one.rows) > 1].format(reason=_(one.reason), rows=listed(one.rows, 5)) for one in table.skipped
+    ]
     keep = np.ones(len(table), dtype=bool)
     for column in (goal, *inputs):
         tick()
@@ -94,7 +98,8 @@ def select(table: Table, target: str, features: Sequence[str], classes: bool = F
         tick()
         x[:, index] = column.values[used] if level is None else column.values[used] == level
     names = tuple(name for name, _column, _level in coded)
-    return Dataset(x, y, names, target, coding, rows, len(table) - len(rows), tuple(notes))
+    titles = tuple(map(table.titled, names)), table.titled(target)
+    return Dataset(x, y, names, target, coding, rows, len(table) - len(rows), tuple(notes), *titles)
 
 
 def find_name(kind: str, text: str, names: Sequence[str], field: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.core.work import tick
 from gdviz.tables.cells import BARE, UNIT, Cell, Style, kind, tidy, weigh
 from gdviz.tables.split import Row, usual_width
@@ -68,9 +68,9 @@ def find_layout(name: str, rows: Sequence[Row], reading: Reading) -> Layout:
         raise NoTable(name)
     first = start if header is None else header
     if above := tuple(head.numbers[:first]):
-        skipped.append(Skipped(above, _("text above the table")))
+        skipped.append(Skipped(above, N_("text above the table")))
     if between := tuple(head.numbers[first + 1 : start]):
-        skipped.append(Skipped(between, _("units or remarks under the header")))
+        skipped.append(Skipped(between, N_("units or remarks under the header")))
     names = [] if header is None else head.names(header, start, inherit=not reading.header_row)
     width = max(head.width, len(names))
     check_size(name, 0, width)

@@ -10,7 +10,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError, unknown
-from gdviz.core.i18n import _
+from gdviz.core.i18n import Text, _, localized
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
@@ -33,7 +33,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Skipped:
-    """Rows of the file, counted from 1, that are no part of the table, and a translated phrase that says why."""
+    """Rows of the file, counted from 1, that are no part of the table, and an untranslated phrase that says why."""
 
     rows: tuple[int, ...]
     reason: str
@@ -84,7 +84,10 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns of equal length with unique names. `row_numbers` says where each row is in the file, from 1."""
+    """Columns of equal length with unique names. `row_numbers` says where each row is in the file, from 1.
+
+    `titles` are shown in place of the table's own name and those of its columns.
+    """
 
     name: str
     columns: tuple[Column, ...]
@@ -92,6 +95,7 @@ class Table:
     reading: Reading = Reading()
     sheets: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    titles: Mapping[str, Text] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, data: Any) -> "Table":
@@ -120,6 +124,9 @@ class Table:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    def titled(self, name: str) -> str:
+        return localized(self.titles.get(name, name))
 
     def column(self, name: str) -> Column:
         """The column with exactly this name."""

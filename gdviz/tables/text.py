@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.core.work import tick
 from gdviz.tables.body import build_table
 from gdviz.tables.grid import Grid
@@ -54,7 +54,7 @@ def table_from_bytes(name: str, blocks: deque[bytes], reading: Reading) -> Table
             deque(splitter.rows(lines, first, name), maxlen=0)
         raise
     if first > 1:
-        layout.skipped.insert(0, Skipped(tuple(range(1, first)), _("text above the table")))
+        layout.skipped.insert(0, Skipped(tuple(range(1, first)), N_("text above the table")))
     grid = Grid(name, layout.styles)
     row = layout.start
     for part in _after(chain([block], stream), layout.start - first):

@@ -42,7 +42,7 @@ class FitPlot(PlotView):
             side = 160 if self._kind == "curve" else int(np.clip(np.sqrt(1.2e6 / f.model.cost), 20, 64))
             self._grid = np.linspace(*self._box[:2], side), np.linspace(*self._box[2:], side)
             self.restill()
-        features, target, notes = f.data.features, f.data.target, fit_notes(self._data, scene)
+        features, target, notes = f.data.feature_titles, f.data.target_title, fit_notes(self._data, scene)
         names = features[0], features[1] if self._kind == "boundary" else target
         if self._kind == "against":
             names = _("predicted probability") if f.classifies else _("predicted"), target

@@ -39,7 +39,7 @@ class FitSpace(SpaceView):
             steps = np.linspace(0, 1, 9 if self._flat else 13)
             self._grid = np.stack(np.meshgrid(steps, steps, indexing="ij"), axis=-1)
         ticks = tuple(unit_ticks(*self._box[axis : axis + 2]) for axis in (0, 2, 4))
-        return Room(_("Fit"), tuple(fit_notes(self._data, scene)), (*f.data.features, f.data.target), ticks)
+        return Room(_("Fit"), tuple(fit_notes(self._data, scene)), (*f.data.feature_titles, f.data.target_title), ticks)
 
     def _heights(self, theta: Array, floor: Array) -> Array:
         """The fit's height, in unit coordinates, over unit points (..., 2)."""

@@ -100,7 +100,7 @@ def test_version_1_still_gives_the_numbers_worked_by_hand():
         ("version = 1", "", "version = 1"),
         ("max_steps", "max_step", "the top level.*Did you mean “max_steps”"),
         ("lr = 0.125", "lr = -1", r"racers\[0\]: lr must be"),
-        ("lr = 0.25", 'lr = "fast"', r"scenes\[0\].racers\[0\].lr"),
+        ("lr = 0.25", 'lr = "fast"', r"scenes\[0\].racers\[0\].lr: The value must be a number"),
         ('"momentum"', '"mine"', "--plugin"),
         ("azimuth", "azimut", "view.camera.*azimuth"),
         ("AAAAAAAAAEA", "AAA", "“y” are damaged"),

@@ -81,7 +81,7 @@ def test_a_sweep_of_two_settings_replays_a_clicked_cell(open_window):
     panel = ui.panel("explore")
     ui.click(panel.sweeping)
     assert list(ui.controller.extras["sweep"].axes) == ["lr"]
-    ui.pick(panel.second, "× beta")
+    ui.pick(panel.second, "× β beta")
     view, sweep = ui.views["sweep"], ui.controller.extras["sweep"]
     assert sweep.boundary == pytest.approx(1 + sweep.axes["beta"])
     for rate, status in [(0.5, Status.CONVERGED), (2.5, Status.DIVERGED)]:

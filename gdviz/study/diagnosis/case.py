@@ -162,5 +162,5 @@ class Case:
 
     def names(self, direction: Array) -> str:
         """The parameters that take a real part in a direction."""
-        names = [self.f.labels[index] for index in np.flatnonzero(np.abs(direction) > 0.05 * size(direction))]
+        names = [self.race.f.labels[index] for index in np.flatnonzero(np.abs(direction) > 0.05 * size(direction))]
         return listed(names, 6)

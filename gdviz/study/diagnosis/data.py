@@ -39,7 +39,7 @@ def collinear(case: Case) -> Finding | None:
                 "{names} carry the same information: one follows from the rest. Many different weights give exactly "
                 "the same fit, so the weights that a run finds depend on its start."
             )
-        names = {"names": case.names(involved), "name": fit.names[1 + involved[1:].argmax()]}
+        names = {"names": case.names(involved), "name": fit.labels[1 + involved[1:].argmax()]}
         return found("collinear", title, message, evidence, rank=int(count - free.sum()), unknowns=count, **names)
     if case.travelling and count > 2:
         values, vectors = _overlaps(gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / gram[0, 0])

@@ -75,13 +75,10 @@ class DataPanel(Panel):
         self.shuffle.setChecked(experiment.shuffle)
         self.more.suggest(bool(problem.l2 or experiment.batch_size))
         if started and isinstance(f := started.race.f, Fit):
-            features = listed(problem.features, 4)
-            words = _("{target} from {features}, in {rows:,} rows of {name}")
-            self.summary.setText(
-                words.format(
-                    name=problem.data.name[:60], rows=f.rows, target=problem.target[:40], features=features[:120]
-                )
-            )
+            titled, words = problem.data.titled, _("{target} from {features}, in {rows:,} rows of {name}")
+            names = {"name": titled(problem.data.name)[:60], "target": titled(problem.target)[:40]}
+            features = listed([titled(name) for name in problem.features], 4)
+            self.summary.setText(words.format(rows=f.rows, features=features[:120], **names))
             say(self.notes, sentences(*f.data.notes))
             self.form.show_row(self.loss, not f.classifies)
             self.loss.set_value(split_spec(problem.loss)[0])

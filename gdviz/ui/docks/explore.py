@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gdviz.core.i18n import _
+from gdviz.optimizers.explain import titled
 from gdviz.study import sweep
 from gdviz.study.experiment import Experiment
 from gdviz.study.tune import SEEDS, Tuning, tune
@@ -61,9 +62,9 @@ class ExplorePanel(Panel):
         self.grid.set_value(controller.experiment.view.starts)
         self.sweeping.setChecked(bool(maps.varied))
         if controller.started and controller.settled:
-            names = {name: name for name in sweep.variables(controller.started.race, controller.chosen)}
+            names = {name: titled(name) for name in sweep.variables(controller.started.race, controller.chosen)}
             self.first.offer(names)
-            self.second.offer({"": _("alone")} | {name: f"× {name}" for name in names})
+            self.second.offer({"": _("alone")} | {name: f"× {title}" for name, title in names.items()})
             if maps.varied:
                 self.first.set_value(maps.varied[0])
                 self.second.set_value("".join(maps.varied[1:]))
