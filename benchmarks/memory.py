@@ -26,7 +26,7 @@ def main():
         if change % 10 == 0:
             act = lambda: sources.generate(kinds[change // 10 % len(kinds)])  # noqa: E731, B023
         elif change % 2:
-            act = lambda: sources.open_function(names[change // 2 % len(names)])  # noqa: E731, B023
+            act = lambda: ui.context.edits.open_function(names[change // 2 % len(names)])  # noqa: E731, B023
         else:
             act = lambda: edits.type_formula(f"(x-{change})^2+{change}y^2", lambda error: None)  # noqa: E731, B023
         before = ui.controller.started.race.f

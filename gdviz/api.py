@@ -25,8 +25,8 @@ from gdviz.study import storage
 from gdviz.study import sweep as sweeps
 from gdviz.study import tune as tuner
 from gdviz.study.checking import Check, check_gradient, check_trace, read_printout
-from gdviz.study.experiment import Document, Experiment, Recorded
-from gdviz.study.mapping import basins_of, sweep_of
+from gdviz.study.experiment import Document, Experiment, Plot, Recorded
+from gdviz.study.mapping import basins_of, showing, sweep_of
 from gdviz.study.options import Options, RacerLike
 from gdviz.study.plugins import register
 from gdviz.study.race import prepare
@@ -35,8 +35,8 @@ from gdviz.study.results import Result, run_race
 __all__ = ["InputError", "Optimizer", "Result", "register", "setting"]
 
 File = str | PathLike[str]
-Source = File | Result | Experiment | None
-"""An experiment file or a table, an earlier result, or an experiment such as a map's `replay` gives."""
+Source = File | Result | sweeps.Sweep | basin_maps.Basins | Experiment | None
+"""An experiment file or a table, an earlier result or map, or an experiment such as a map's `replay` gives."""
 
 
 class Setup(TypedDict, total=False):
@@ -60,6 +60,8 @@ class Setup(TypedDict, total=False):
     stop: Stop
     tol: float
     range: Sequence[float]
+    plot: Plot
+    against: Literal["steps", "evaluations"]
     target: str | int
     features: str | Sequence[str | int]
     model: str
@@ -191,6 +193,8 @@ def _options(source: Source, setup: Mapping[str, Any]) -> Options:
             raise unknown(_("option"), name, Setup.__annotations__, name)
     if isinstance(source, Result):
         source = source.race.experiment
+    if isinstance(source, sweeps.Sweep | basin_maps.Basins):
+        source = showing(source)
     if isinstance(source, Experiment):
         return Options(base=source, **setup)
     if not isinstance(source, str | PathLike | None):

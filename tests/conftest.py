@@ -7,6 +7,8 @@ from hypothesis import settings
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings, Qt
 
 from gdviz.core.i18n import set_language
+from gdviz.optimizers import BUILT_IN, OPTIMIZERS
+from gdviz.study.options import Options
 
 QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
@@ -30,7 +32,6 @@ def user_settings(tmp_path):
 @pytest.fixture
 def open_window(qtbot, user_settings):
     """Opens the window on some options, or on none, and gives a `Driver`. No worker may outlive it."""
-    from gdviz.study.options import Options
     from gdviz.ui.application import Application
     from tests.ui.driver import Driver
 
@@ -45,3 +46,10 @@ def open_window(qtbot, user_settings):
     for driver in drivers:
         driver.close()
     QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture(autouse=True)
+def only_built_in():
+    yield
+    for name in set(OPTIMIZERS) - set(BUILT_IN):
+        del OPTIMIZERS[name]

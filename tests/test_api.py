@@ -8,15 +8,8 @@ import pytest
 
 import gdviz
 from gdviz.api import Setup
-from gdviz.optimizers import BUILT_IN, OPTIMIZERS
 from gdviz.study.options import Options
-
-
-@pytest.fixture(autouse=True)
-def only_built_in():
-    yield
-    for name in set(OPTIMIZERS) - set(BUILT_IN):
-        del OPTIMIZERS[name]
+from gdviz.study.sweep import default_span
 
 
 class Heavy(gdviz.Optimizer):
@@ -164,3 +157,35 @@ def test_show_leaves_ipython_its_prompt():
     shell = "import sys, types; N = types.SimpleNamespace\n"
     shell += "sys.modules['IPython'] = N(get_ipython=lambda: N(enable_gui=print))\n"
     assert python(CLOSE + shell + "gdviz.show(formula='x^2'); print('prompt')").split() == ["qt", "prompt"]
+
+
+def test_a_setting_that_every_racer_has_is_refused():
+    class Torchlike(gdviz.Optimizer):
+        lr: float = 1e-3
+
+        def step(self, theta, g, lr, t, state, f):
+            return {"step": -self.lr * g}
+
+    with pytest.raises(gdviz.InputError, match="“lr”"):
+        gdviz.tune(formula="x^2", optimizers=Torchlike)
+
+
+def test_plain_settings_get_spans_that_can_be_swept(tmp_path):
+    class Plain(gdviz.Optimizer):
+        beta1: float = 0.9
+        eps: float = 1e-8
+
+        def step(self, theta, g, lr, t, state, f):
+            return {"step": -lr * self.beta1 * g / (abs(g) + self.eps)}
+
+    race = gdviz.run(formula="x^2", optimizers=Plain, lr=0.1, max_steps=5).race
+    assert default_span(race, 0, "beta1") == (0, 0.999) and default_span(race, 0, "eps") == pytest.approx((1e-11, 1e-5))
+
+
+def test_maps_that_were_computed_can_be_drawn(tmp_path, qapp):
+    setup = {"function": "himmelblau", "lr": 0.005, "max_steps": 200}
+    gdviz.save(tmp_path / "a.svg", gdviz.sweep(vary={"lr": [0.001, 0.1]}, **setup), views="sweep,loss", plot="gap")
+    gdviz.save(tmp_path / "b.svg", gdviz.basins(size=256, **setup), views="map")
+    gdviz.save(tmp_path / "c.svg", views="basins", **setup)
+    a, b, c = ((tmp_path / f"{name}.svg").read_text("utf-8") for name in "abc")
+    assert ">Outcomes<" in a and ">Gap to the minimum<" in a and ">Basins<" in b and b == c

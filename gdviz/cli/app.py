@@ -32,6 +32,8 @@ def dispatch(words: list[str], language: str | None) -> int:
 
             launch(language=language)
             return 0
+        if words[0] not in (*COMMANDS, "--help") and (words[0].startswith("--") or Path(words[0]).is_file()):
+            words = ["open", *words]
         return _typer(words, language)
     except InputError as error:
         print(f"gdviz: {error}", file=sys.stderr)

@@ -16,7 +16,8 @@ from gdviz.study.options import Options
 def check(
     options: Options,
     trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help=_("The iterates that your program printed, the start first."))
+        Path | None,
+        typer.Option(metavar="FILE", help=_("The parameters or the loss at each step, as your program printed them.")),
     ] = None,
     gradient: Annotated[
         str | None, typer.Option(metavar="TEXT", help=_("The gradient that you derived, such as 2x, 4y."))

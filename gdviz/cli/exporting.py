@@ -19,7 +19,7 @@ def export(
         str, typer.Option("--output", "-o", metavar="FILE", help=_("Ends in .png .svg .pdf .gif .mp4 .csv or .py."))
     ],
     view: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help=_("Some of: curve, map, surface, loss, fit, sweep."))
+        list[str] | None, typer.Option(metavar="A,B", help=_("Some of: curve, map, surface, loss, fit, sweep, basins."))
     ] = None,
     size: Annotated[str | None, typer.Option(metavar="1600x900", help=_("The width and height, in pixels."))] = None,
     theme: Annotated[str | None, typer.Option(metavar="NAME", help=_("print, light or dark."))] = None,

@@ -1,9 +1,6 @@
 """`gdviz run`."""
 
-import os
-import shlex
 from pathlib import Path
-from subprocess import list2cmdline
 from typing import Annotated
 
 import typer
@@ -12,6 +9,7 @@ from gdviz.cli.output import print_json, print_table, progress
 from gdviz.cli.setup import Json
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show, show_all
+from gdviz.core.text import command_line
 from gdviz.engine.plan import Status
 from gdviz.problems.fit import Fit
 from gdviz.problems.fitting import MODELS
@@ -53,7 +51,7 @@ def print_findings(result: Result) -> None:
             print(f"  {run.diagnosis.hopeless}")
         if run.fix and run.remedy:
             print("  " + _("Fix: {summary}. {outcome}").format(summary=run.remedy.summary, outcome=run.remedy.outcome))
-            print("    " + (list2cmdline if os.name == "nt" else shlex.join)(["gdviz", "run", *run.fix]))
+            print("    " + command_line(["run", *run.fix]))
 
 
 def print_result(result: Result) -> None:

@@ -21,6 +21,8 @@ _OPTIONS = {
     "data": (_PROBLEM, "FILE", N_("A table to fit: CSV, text or a workbook.")),
     "start": (_PROBLEM, "1,-2", N_("The first position, in parameter order and the data's own units.")),
     "range": (_PROBLEM, "X0,X1,Y0,Y1", N_("The region to draw or map.")),
+    "plot": (_PROBLEM, "NAME", N_("What the loss view plots, such as gap or gradient.")),
+    "against": (_PROBLEM, "NAME", N_("Its x axis: steps or evaluations.")),
     "optimizers": (_RUN, "NAME:key=value", N_("An optimizer and its settings. Repeat it for a race.")),
     "lr": (_RUN, "X", N_("The learning rate. By default one that works is chosen.")),
     "schedule": (_RUN, "NAME:key=value", N_("How the rate changes over the run.")),

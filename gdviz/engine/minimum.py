@@ -130,14 +130,19 @@ def _leaks(f: Objective, theta: Array, flats: Array, axes: Array, firm: Array, r
 
 
 def _one_sided(f: Objective, theta: Array, flats: Array, scale: Array, rounding: Array) -> Array:
-    """Whether some flat direction rises on one side and stays level far out on the other, as a slope's tail does."""
+    """Whether some flat direction rises on one side and stays level far out on the other, as a slope's tail does.
+
+    Or whether it has one and the same slope all along, however slight. Rounding would differ from place to place.
+    """
     onward = np.einsum("ijb,jb->ib", flats, np.einsum("ijb,ib->jb", flats, theta))
     outward = np.concatenate([onward[:, None], np.einsum("ijb,jk->ikb", flats, mixtures(len(theta))[:, :8])], axis=1)
     outward /= size(outward)
-    sides = [f.gradient(theta[:, None] + sign * 2 * scale * outward) for sign in (1, -1)]
-    level, steep = np.sort(np.abs([np.sum(g * outward, axis=0) for g in sides]), axis=0)
+    sides = np.array([f.gradient(theta[:, None] + sign * 2 * scale * outward) for sign in (1, -1)])
+    slopes, here = np.sum(sides * outward, axis=1), np.sum(f.gradient(theta)[:, None] * outward, axis=0)
+    tilted = f.unbounded & (np.abs(slopes - here) < 1e-2 * np.abs(here)).all(axis=0)
+    level, steep = np.sort(np.abs(slopes), axis=0)
     noise = np.sum(np.abs(outward) * rounding[:, None], axis=0)
-    return np.asarray(((level < 1e-7 * steep) & (steep > 1e6 * noise)).any(axis=0))
+    return np.asarray((tilted | ((level < 1e-7 * steep) & (steep > 1e6 * noise))).any(axis=0))
 
 
 def _wakes(f: Objective, theta: Array, axis: int, scale: Array) -> Array:

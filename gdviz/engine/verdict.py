@@ -46,13 +46,14 @@ def _blows_up(f: Objective, plan: Plan, at: Cursor) -> Array:
     """Run on a little: the loss must overflow, or its peaks must climb ever faster, or grow a millionfold."""
     window = 32 if f.cost < 1e6 else 2
     count = min(window, 1 << (block_size(f, plan, max(2, at.theta.shape[1])).bit_length() - 1))
-    losses = []
+    losses, now = [], np.abs(f.value(at.theta))
     for _block in range(8 * window // count):
         block = move(f, plan, at, count)
         losses.append(f.value(block.theta[:, 1:]))
         at = block.end
     loss = np.concatenate(losses)
-    overflow = np.isinf(loss).any(axis=0) & (np.nanmax(np.abs(loss), axis=0, initial=0, where=loss < np.inf) > 1e100)
+    largest = np.fmax(now, np.nanmax(np.abs(loss), axis=0, initial=0, where=loss < np.inf))
+    overflow = np.isinf(loss).any(axis=0) & (largest > 1e100)
     peaks = loss.reshape(8, window, -1).max(axis=1)
     climb = np.diff(peaks, axis=0)
     faster = (climb[0] > 1e-9 * np.abs(peaks[0])) & (climb[1:] >= climb[:-1]).all(axis=0)

@@ -1,5 +1,7 @@
 """Figures, videos, CSV files and scripts of a race. Only figures and videos load Qt."""
 
+from dataclasses import replace
+
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
 from gdviz.study.race import Race
@@ -12,7 +14,12 @@ def export(race: Race, request: Request) -> list[str]:
         return list(request.notes)
     from gdviz.export.pictures import pictures, write_pictures
     from gdviz.export.staging import Take, chosen_views
+    from gdviz.views.scene import available_views
 
+    request = request.following(race.experiment.view.figure)
+    if "basins" in request.views:  # They are drawn on the map, or under the curve.
+        race, ground = replace(race, experiment=race.experiment.with_view(basins=True)), available_views(race)[0]
+        request = replace(request, views=tuple({ground if name == "basins" else name: 0 for name in request.views}))
     names, notes = chosen_views(race, request)
     take = Take.of(Finished.of(race), request.theme).mapped(names)
     write_pictures(pictures(take, names, request), request)

@@ -3,8 +3,10 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Self
 
+import numpy as np
 import shiboken6
 from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontInfo, QFontMetricsF, QImage, QPageSize, QPainter, QPdfWriter, QPicture
@@ -14,7 +16,7 @@ from PySide6.QtWidgets import QWidget
 from gdviz.core.i18n import _
 from gdviz.export.request import Size
 from gdviz.views import marks
-from gdviz.views.catalog import rows_of, view_class
+from gdviz.views.catalog import rows_of, view_class, width_of
 from gdviz.views.display import CHINESE_FONTS
 from gdviz.views.legend import Legend
 from gdviz.views.scene import Scene
@@ -42,14 +44,16 @@ class Figure:
         counter = QFontMetricsF(scene.theme.font(12.5)).horizontalAdvance(self._counter(last_step or 0))
         legend = self._add(Legend(), QRect(0, 0, width - round(counter) - 16, 30))
         top = min(legend.height(), height // 2)
-        rows = [list(names)] if len(names) == 2 and width > 1.3 * height else rows_of(names, scene)
+        rows = [list(names)] if len(names) == 2 and width > 1.7 * height else rows_of(names, scene, width / height)
         rows = [[name] for name in names] if height > 1.3 * width else rows
         weights = [2 if row == ["loss"] else 3 for row in rows]
         unit = (height - top - 4) / sum(weights)
         for row, weight in zip(rows, weights, strict=True):
-            each = (width - 4) // len(row)
-            for place, name in enumerate(row):
-                self._add(view_class(name, scene.race)(), QRect(place * each, top, each, int(weight * unit)))
+            edges = np.cumsum([0, *(width_of(name, scene) for name in row)])
+            for name, (left, right) in zip(
+                row, pairwise((edges / edges[-1] * (width - 4)).astype(int).tolist()), strict=True
+            ):
+                self._add(view_class(name, scene.race)(), QRect(left, top, right - left, int(weight * unit)))
             top += int(weight * unit)
 
     def _add(self, view: Any, place: QRect) -> Any:

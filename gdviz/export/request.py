@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args
@@ -10,10 +10,10 @@ from typing import Any, get_args
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
-from gdviz.study.experiment import ViewName
+from gdviz.study.experiment import Layout, ViewName
 
 FIGURES, VIDEOS, NUMBERS = ("png", "svg", "pdf"), ("gif", "mp4"), ("csv", "py")
-VIEW_NAMES = (*get_args(ViewName), "sweep")
+VIEW_NAMES = (*get_args(ViewName), "sweep", "basins")
 THEME_NAMES = ("print", "light", "dark")
 
 STEP = Setting("step", 0, N_("Show the runs as far as this step. By default they are shown to the end."), 0)
@@ -27,12 +27,12 @@ Size = tuple[int, int]
 
 @dataclass(frozen=True)
 class Request:
-    """With no `views`, they are the experiment's. With no `size`, one suits the views. With no `step`, the last."""
+    """With no `views`, `size` or `theme`, they are the experiment's. With no `step`, it is the last."""
 
     path: Path
     views: tuple[str, ...] = ()
     size: Size | None = None
-    theme: str = "print"
+    theme: str = ""
     step: float | None = None
     seconds: float = SECONDS.default
     fps: int = 30
@@ -68,13 +68,18 @@ class Request:
             path,
             _views(views or ()),
             None if size is None else checked_size(size, kind),
-            theme or "print",
+            theme or "",
             None if step is None else STEP.check(step),
             SECONDS.check(SECONDS.default if seconds is None else seconds),
             rate,
             orbit and kind in VIDEOS,
             notes,
         )
+
+    def following(self, layout: Layout) -> "Request":
+        """With what was not given taken from an experiment's layout. A video has sizes of its own."""
+        size = self.size or (checked_size(layout.size, self.kind) if layout.size and self.kind in FIGURES else None)
+        return replace(self, size=size, theme=self.theme or layout.theme)
 
     @property
     def kind(self) -> str:

@@ -72,7 +72,8 @@ def chosen_views(race: Race, request: Request) -> tuple[list[str], list[str]]:
         if name not in available:
             message = _("This problem has no view “{name}”. Choose from: {names}.")
             raise InputError(message.format(name=name, names=", ".join(available)), "view")
-    names, notes = list(request.views) or [*wanted_views(race, view), *["sweep"] * bool(view.sweep)], []
+    names: list[str] = list(request.views) or [name for name in view.figure.views if name in available]
+    names, notes = names or [*wanted_views(race, view), *["sweep"] * bool(view.sweep)], []
     qt_application(needs_display=False)
     if "surface" in names and not has_opengl():
         need = _("The 3-D surface needs a display with OpenGL 2.1. On a server, put xvfb-run before the command.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, reduce
 from operator import add, mul
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from gdviz.core.i18n import _
 from gdviz.core.work import tick
 from gdviz.problems.algebra import ticking
 from gdviz.problems.losses import LogLoss, Loss, Squared
-from gdviz.problems.models import Linear, Model, Network, Typed
+from gdviz.problems.models import Linear, Model, Network, Standard, Typed
 from gdviz.problems.objective import Floats, Objective, along, apply_each, summed
 from gdviz.tables import Dataset
 
@@ -107,6 +107,11 @@ class Fit(Objective):
         part.share = self.share * self.rows / most
         return part
 
+    def rescaled(self, standard: Standard) -> "Fit":
+        """The same linear model, with its features shifted and divided in another way."""
+        assert isinstance(self.model, Linear)
+        return type(self)(self.model.rescaled(standard), self.loss, self.data, self.l2, True)
+
     def sample(self, most: int) -> Array:
         """Up to so many rows, always the same, in order."""
         if self.rows <= most:
@@ -140,6 +145,11 @@ class Fit(Objective):
     @cached_property
     def _variance(self) -> float:
         return float(self.y.var())
+
+
+def is_linear(f: Objective) -> TypeGuard[Fit]:
+    """Whether it is a linear, polynomial or logistic model of data."""
+    return isinstance(f, Fit) and isinstance(f.model, Linear)
 
 
 class LeastSquares(Fit):

@@ -6,6 +6,7 @@ Scaling is a change of coordinates: the optimizer moves in scaled ones, and `to_
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -82,8 +83,13 @@ class Linear(Model):
         self.degree = degree
         self.names = (N_("intercept"), *self.terms(features))
         self.standard = Standard.of(self._powers(x), scale)
-        self.weights = np.concatenate([[0.0], 1 / self.standard.spread])
+        self.weights = np.append(0.0, 1 / self.standard.spread)
         self.cost = float(len(self.names))
+
+    def rescaled(self, standard: Standard) -> "Linear":
+        other = copy(self)
+        other.standard, other.weights = standard, np.append(0.0, 1 / standard.spread)
+        return other
 
     def terms(self, features: Sequence[str]) -> list[str]:
         return [name + power for power in ["", *map(raised, range(2, self.degree + 1))] for name in features]

@@ -1,14 +1,17 @@
 """The one description of a set-up. Docks edit it, the command line builds it, files and lessons store it."""
 
+import re
 from typing import Any, Literal, Self
 
 import msgspec
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, Text, _, localized
+from gdviz.core.numbers import show
 from gdviz.core.settings import Setting, checked, split_spec
 from gdviz.engine.plan import Stop
 from gdviz.optimizers import optimizer_class, title_of
+from gdviz.optimizers.explain import symbol_of
 from gdviz.optimizers.schedules import schedule_from
 from gdviz.tables import Table
 
@@ -77,6 +80,17 @@ class Racer(Frozen, frozen=True):
         """Without what only changes its looks."""
         return self.but(name="", color=None, hidden=False)
 
+    @property
+    def label(self) -> str:
+        """Its name, or its rule's. A name such as "η = 0.1" follows the value that it states."""
+        name, rule = localized(self.name), optimizer_class(self.optimizer)
+        if stated := re.fullmatch(r"(\S+) = [-+.\de]+", name):
+            values = {key: each.default for key, each in rule.settings().items()} | self.settings | {"lr": self.lr}
+            for key, value in values.items():
+                if symbol_of(key) == stated[1]:
+                    name = "" if value is None else f"{stated[1]} = {show(value, 6)}"
+        return name or title_of(self.optimizer)
+
     def check(self) -> None:
         optimizer_class(self.optimizer).of(self.settings)
         schedule_from(self.schedule)
@@ -90,6 +104,14 @@ class Camera(Frozen, frozen=True):
     elevation: float = 30.0
     distance: float = 6.0
     center: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+
+class Layout(Frozen, frozen=True):
+    """How a figure was last exported. An export that says nothing else follows it."""
+
+    views: tuple[ViewName | Literal["sweep"], ...] = ()
+    size: tuple[int, int] | None = None
+    theme: Literal["print", "light", "dark"] = "print"
 
 
 class View(Frozen, frozen=True):
@@ -119,6 +141,7 @@ class View(Frozen, frozen=True):
     """Low and high for each of them."""
     speed: float | None = None
     camera: Camera = Camera()
+    figure: Layout = Layout()
 
 
 class Recorded(Frozen, frozen=True):
@@ -126,6 +149,8 @@ class Recorded(Frozen, frozen=True):
 
     name: Text
     points: tuple[tuple[float, ...], ...]
+    steps: tuple[int, ...] = ()
+    """Each row's step, where some were left out. The path then stays at each row until the next."""
 
 
 class Experiment(Frozen, frozen=True, kw_only=True):
@@ -148,7 +173,16 @@ class Experiment(Frozen, frozen=True, kw_only=True):
     @property
     def course(self) -> "Experiment":
         """What all racers share, without words and looks. Equal courses and rules give equal runs."""
-        return self.but(title="", notes="", question="", answer="", racers=(), paths=(), view=View())
+        return self.but(**dict.fromkeys(self.words, ""), racers=(), paths=(), view=View())
+
+    @property
+    def runs(self) -> tuple[Any, ...]:
+        """All that decides the paths on show."""
+        return self.course, [racer.rule for racer in self.racers], [path.but(name="") for path in self.paths]
+
+    @property
+    def words(self) -> dict[str, Text]:
+        return {name: getattr(self, name) for name in ("title", "notes", "question", "answer")}
 
     @property
     def chosen(self) -> int:
@@ -174,7 +208,7 @@ class Experiment(Frozen, frozen=True, kw_only=True):
 
     def labels(self) -> list[str]:
         """Each racer's name, or its rule's, numbered where it comes more than once."""
-        names = [localized(racer.name) or title_of(racer.optimizer) for racer in self.racers]
+        names = [racer.label for racer in self.racers]
         return [
             f"{name} {names[: index + 1].count(name)}" if names.count(name) > 1 else name
             for index, name in enumerate(names)

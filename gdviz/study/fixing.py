@@ -197,7 +197,8 @@ def _fix(race: Race, index: int, trace: Trace, trial: _Trial) -> Fix:
         points = points[np.isfinite(points).all(axis=1)]
         before = Recorded(name.format(count=count - 1), tuple(map(tuple, points.tolist())))
         beside = fixed.but(paths=(*fixed.paths, before))
-    return Fix(_summary(race, index, change), _outcome(trace, trial), fixed, beside, change)
+    how = _("To scale, use (x − mean) / std for each feature.") if "scale" in change else ""
+    return Fix(_summary(race, index, change), sentences(_outcome(trace, trial), how), fixed, beside, change)
 
 
 def _summary(race: Race, index: int, change: Change) -> str:

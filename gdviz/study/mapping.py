@@ -9,6 +9,7 @@ from gdviz.core.i18n import _
 from gdviz.core.settings import Setting
 from gdviz.engine.batch import quick_steps
 from gdviz.study.basins import Basins, basins
+from gdviz.study.experiment import Experiment
 from gdviz.study.landscape import Landscape, home
 from gdviz.study.options import Options
 from gdviz.study.race import Race, prepare
@@ -53,6 +54,16 @@ def shown_sweep(race: Race, drafts: bool) -> Iterator[Sweep]:
     for stage, count in enumerate([*coarse * drafts, finest]):
         steps = quick_steps(race.f, race.plans[index], count ** len(names)) if drafts and not stage else None
         yield sweep(race, index, {name: axis_values(name, *spans[name], count) for name in names}, steps)
+
+
+def showing(found: Sweep | Basins) -> Experiment:
+    """The experiment that shows this map, over the same span."""
+    experiment = found.race.experiment
+    if isinstance(found, Basins):
+        starts = min(max(len(found.xs) // (4 if len(found.box) == 2 else 1), 16), 1024)
+        return experiment.with_view(basins=True, starts=starts, range=found.box)
+    ends = tuple(float(end) for values in found.axes.values() for end in (values.min(), values.max()))
+    return experiment.with_view(sweep=tuple(found.axes), sweep_range=ends if min(found.loss.shape) > 1 else None)
 
 
 def _one_racer(options: Options) -> Race:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -28,6 +28,7 @@ from gdviz.study.experiment import (
     TOL,
     Document,
     Experiment,
+    Plot,
     Problem,
     Racer,
 )
@@ -65,6 +66,8 @@ class Options:
     stop: str | None = None
     tol: Number = None
     range: str | Sequence[float] | None = None
+    plot: str | None = None
+    against: str | None = None
     target: str | int | None = None
     features: str | Sequence[str | int] | None = None
     model: str | None = None
@@ -108,6 +111,9 @@ class Options:
             changes["start"] = _numbers(self.start, "start")
         if self.range is not None:
             scene = scene.with_view(range=_numbers(self.range, "range"))
+        for name, choices in ("plot", get_args(Plot)), ("against", ("steps", "evaluations")):
+            if (value := getattr(self, name)) is not None:
+                scene = scene.with_view(**{name: _one_of(name, value, choices)})
         scene = scene.but(**changes | {"problem": scene.problem})
         scene.check()
         return document.with_scene(index, scene), index

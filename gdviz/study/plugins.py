@@ -20,6 +20,8 @@ from gdviz.problems.objective import Objective, along
 from gdviz.problems.typed import UserFunctionError
 
 R = TypeVar("R", bound=type[Optimizer])
+FILES: dict[str, Path] = {}
+"""The file that each optimizer was loaded from."""
 
 
 def register(rule: R) -> R:
@@ -36,27 +38,29 @@ def name_of(rule: Any) -> str:
     return add_to_table(rule if rule in OPTIMIZERS.values() else _guarded(cast(Any, rule)))
 
 
-def load_plugin(path: Path) -> None:
-    """Run a Python file, and register the optimizers that it defines."""
+def load_plugin(path: Path) -> list[str]:
+    """Run a Python file, register the optimizers that it defines, and return their names."""
+
     name = f"gdviz_plugin_{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path.absolute())
     if not (path.is_file() and spec and spec.loader):
-        raise InputError(_("--plugin needs a Python file, and “{path}” is none.").format(path=path), "plugin")
+        raise InputError(_("A plugin is a Python file, and “{path}” is none.").format(path=path), "plugin")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     sys.path.append(str(path.absolute().parent))  # It may import its neighbours, as it would as a script.
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _raised(str(path), error) from error
     classes = [each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Optimizer)]
     rules = [each for each in classes if each.step is not Optimizer.step and each not in OPTIMIZERS.values()]
     if not rules:
         raise InputError(_("“{path}” defines no subclass of gdviz.Optimizer with a step.").format(path=path), "plugin")
-    for rule in rules:
-        name_of(rule)
+    names = [name_of(rule) for rule in rules]
+    FILES.update(dict.fromkeys(names, path))
+    return names
 
 
-def _raised(name: str, error: Exception) -> InputError:
+def _raised(name: str, error: BaseException) -> InputError:
     frames = traceback.extract_tb(error.__traceback__)
     own = [each for each in frames if not each.filename.startswith((str(Path(__file__).parents[1]), "<frozen"))]
     where = f" ({Path(own[0].filename).name}:{own[0].lineno})" if own else ""
@@ -112,6 +116,9 @@ class _Bowl(Objective):
 def _try_out(rule: type[Optimizer]) -> None:
     """Rates are chosen, and maps drawn, from batches of runs. A rule that mixes them up would give wrong answers."""
     for setting in rule.settings().values():
+        if setting.name in ("lr", "max_steps", "noise", "clip"):
+            message = _("Every racer has its own “{setting}”, so take that setting out of {name}. step() is given lr.")
+            raise InputError(message.format(setting=setting.name, name=rule.__name__), "optimizer")
         if not isinstance(setting.default, int | float):
             message = _("The setting “{setting}” of {name} needs a number as its default.")
             raise InputError(message.format(setting=setting.name, name=rule.__name__), "optimizer")

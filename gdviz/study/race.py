@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Race:
 
     def recorded(self, index: int) -> Trace:
         """One of the experiment's recorded paths, as far as it and its loss are finite. It has no status of its own."""
-        points = self.experiment.paths[index].points
+        points, steps = self.experiment.paths[index].points, self.experiment.paths[index].steps or None
         if not points or any(len(point) != len(self.start) for point in points):
             message = _("Each point of a recorded path needs {count} numbers, for {names}.")
             raise InputError(message.format(count=len(self.start), names=listed(self.f.labels, 12)), "paths")
@@ -54,13 +55,23 @@ class Race:
         count = leading(np.isfinite(loss) & np.isfinite(path).all(axis=0))
         if not count:
             raise InputError(_("The loss is not finite at the first point of the recorded path."), "paths")
-        return Trace.of(path.T[:count], loss[:count], slope[:count])
+        rows = np.arange(count) if steps is None else _held(steps, len(points), count, len(path))
+        return Trace.of(path.T[rows], loss[rows], slope[rows])
 
     @property
     def pinned(self) -> Experiment:
         """The experiment, with the start and rates that were chosen for it written in."""
         racers = zip(self.experiment.racers, self.plans, strict=True)
         return self.experiment.but(start=self.given_start, racers=tuple(r.but(lr=plan.lr) for r, plan in racers))
+
+
+def _held(steps: tuple[int, ...], given: int, count: int, parameters: int) -> Array:
+    """The row to show at each step, of the first `count`."""
+    most = MOST_TRACE_BYTES // (32 * (THETA + parameters))
+    if len(steps) != given or steps[0] != 0 or steps[-1] > most or any(a >= b for a, b in pairwise(steps)):
+        message = _("A recorded path needs a step for each point, rising from 0 to at most {limit:,}.")
+        raise InputError(message.format(limit=most), "paths")
+    return np.searchsorted(steps, np.arange(steps[count - 1] + 1), "right") - 1
 
 
 def prepare(experiment: Experiment, before: Race | None = None) -> Race:
@@ -84,7 +95,10 @@ def prepare(experiment: Experiment, before: Race | None = None) -> Race:
             f.check_gradient(start)
     known = []
     if before and before.f is f and before.experiment.course == experiment.course:
-        known = [(racer.rule, plan) for racer, plan in zip(before.experiment.racers, before.plans, strict=True)]
+        pairs = zip(before.experiment.racers, before.plans, strict=True)
+        known = [
+            (racer.rule, plan) for racer, plan in pairs if type(plan.optimizer) is optimizer_class(racer.optimizer)
+        ]
     plans = tuple(
         next((plan for rule, plan in known if rule == racer.rule), None) or _plan(experiment, racer, f, start)
         for racer in experiment.racers

@@ -14,7 +14,7 @@ from gdviz.engine.trace import Trace
 from gdviz.optimizers import State
 from gdviz.optimizers.schedules import CONSTANT
 from gdviz.problems.curvature import eigen
-from gdviz.problems.fit import LeastSquares
+from gdviz.problems.fit import LeastSquares, is_linear
 from gdviz.problems.objective import Objective
 
 ROUND = np.array([float(f"{digits}e{power}") for power in range(-150, 150) for digits in (1, 1.5, 2, 3, 5, 7)])
@@ -68,10 +68,25 @@ def choose_rate(f: Objective, plan: Plan, start: Array) -> float:
     if plan.optimizer.default_lr is not None:
         return plan.optimizer.default_lr
     rate, arrived = _promising(f, plan, start)
+    rate = _within_limit(f, replace(plan, lr=rate), start)
     steady = not plan.random and plan.schedule == CONSTANT and plan.max_steps >= _REHEARSAL
     doubtful = plan.optimizer.jitter or not (arrived or isinstance(f, LeastSquares))
     cheap = f.cost < (3000 if f.rows else 200)
     return _rehearsed(f, replace(plan, lr=rate), start) if steady and doubtful and cheap and f.smooth else rate
+
+
+def _within_limit(f: Objective, plan: Plan, start: Array) -> float:
+    """A convex fit may stand a rate above the stable limit at its start. One below is safer, where it arrives too."""
+    stability = plan.optimizer.stability()
+    if not is_linear(f) or isinstance(f, LeastSquares) or stability is None or plan.random or f.cost > 1e5:
+        return float(plan.lr)
+    with np.errstate(all="ignore"):
+        limit = stability / eigen(f.hessian(start))[0][-1]
+    if not 1e-140 < limit < plan.lr:
+        return float(plan.lr)
+    safe = replace(plan, lr=round_down(0.96 * limit), max_steps=min(plan.max_steps, 2000))
+    trace = Run(f, safe, start).finish()
+    return float(safe.lr if trace.status == Status.CONVERGED and trace.steps < safe.max_steps else plan.lr)
 
 
 def _rehearsed(f: Objective, plan: Plan, start: Array) -> float:
@@ -168,3 +183,8 @@ def _quickest(highest_since: Array, first: float, sound: Array, closeness: float
     steps = np.where(there.any(axis=0), there.argmax(axis=0), np.inf)
     index = int((steps <= max(40, 1.2 * steps.min())).argmax())
     return index, bool(steps[index] <= 0.8 * len(highest_since))
+
+
+def round_down(value: float) -> float:
+    """The largest round number that is not above `value`."""
+    return float(ROUND[max(int(np.searchsorted(ROUND, value * (1 + 1e-9))) - 1, 0)])

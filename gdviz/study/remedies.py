@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from gdviz.engine.plan import Status
 from gdviz.engine.trace import Trace
 from gdviz.problems.fitting import model_kind
 from gdviz.study.diagnosis import Diagnosis
 from gdviz.study.experiment import MAX_STEPS, TOL
 from gdviz.study.race import Race
-from gdviz.study.rates import ROUND
+from gdviz.study.rates import round_down
 
 Change = dict[str, Any]
 """New values, under the names of the options. A rate of None is to be chosen afresh."""
@@ -49,7 +47,7 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
     if "first_lr" in values.get("lr-too-small", {}):
         yield (base := base | {"schedule": "constant"})
     if "clip" in values.get("lr-too-small", {}):
-        yield (base := base | {"clip": _round(2 * trace.slopes.max())})
+        yield (base := base | {"clip": round_down(2 * trace.slopes.max())})
     if not codes and trace.status == Status.MAX_STEPS:
         yield _longer(plan.max_steps, 10)
     if scalable and codes & {"ill-conditioned", "plateau"}:
@@ -65,7 +63,7 @@ def remedies(race: Race, index: int, trace: Trace, diagnosis: Diagnosis) -> Iter
     if "scale" not in base:
         limit = values.get("lr-too-large", {}).get("lr_limit")
         factors = (0.5, 0.1, 0.01) if long else (10, 1000) if codes & {"lr-too-small", "plateau"} else ()
-        yield from (base | {"lr": _round((limit or plan.lr) * factor)} for factor in factors)
+        yield from (base | {"lr": round_down((limit or plan.lr) * factor)} for factor in factors)
     if racer.settings:
         yield from (base | {"optimizer": racer.optimizer} | rate for rate in ({}, _ANY_RATE))
     yield from (base | start for start in starts)
@@ -95,11 +93,6 @@ def _longer(steps: int, times: int) -> Change:
     return {"max_steps": int(min(max(steps * times, 1000), MAX_STEPS.high))}
 
 
-def _round(value: float) -> float:
-    """The largest round number that is not above `value`."""
-    return float(ROUND[max(int(np.searchsorted(ROUND, value * (1 + 1e-9))) - 1, 0)])
-
-
 def _fading(steps: int) -> float:
     """A factor that takes the rate down about 20,000 times over so many steps."""
-    return round(1 - _round(min(10 / steps, 0.2)), 10)
+    return round(1 - round_down(min(10 / steps, 0.2)), 10)

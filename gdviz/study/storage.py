@@ -126,7 +126,7 @@ def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list
     for index, racer in enumerate(scene.racers):
         with _within(f"{place}.racers[{index}]"):
             if racer.optimizer not in OPTIMIZERS:
-                hint = _("If it is someone's own optimizer, name its Python file with --plugin FILE.py.")
+                hint = _("If it is your own, first load its Python file: in the File menu, or with --plugin FILE.py.")
                 raise InputError(sentences(str(unknown(_("optimizer"), racer.optimizer, OPTIMIZERS)), hint))
             racer.check()
     with _within(place):

@@ -72,8 +72,10 @@ def default_span(race: Race, index: int, name: str) -> tuple[float, float]:
         low, high = (float(f"{end:.0e}") for end in rate_range(race.f.sampled(2000), plan, race.start))
         return min(low, own / 2), max(high, own * 2)
     low, high = setting.slider or (setting.low, setting.high)
-    if not math.isfinite(high - low):
-        low, high = sorted((0.0, 2 * own or 1.0))
+    if is_log(name) and not low > 0 and setting.default > 0:
+        low, high = setting.default / 1e3, min(setting.default * 1e3, high)
+    elif not math.isfinite(high - low):  # A plain setting just under 1 is most likely a share, as a β is.
+        low, high = sorted((0.0, 0.999 if 0.5 <= setting.default < 1 else 2 * setting.default or 1.0))
         low, high = max(low, setting.low), min(high, setting.high)
     margin = 0.01 * (high - low)
     low += margin * (low == setting.low and setting.ends[0] == "(")

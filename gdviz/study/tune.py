@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,8 @@ class Tuned:
     span: tuple[float, float]
     at_edge: bool
     works: bool
+    nearby: float
+    """The median last loss of the rates tried within a tenth below the best."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +115,7 @@ def _tune_racer(races: list[Race], index: int) -> Tuned:
         span=span,
         at_edge=works and not span[0] * stride**0.5 < rate < span[1] / stride**0.5,
         works=works,
+        nearby=float(np.median(trials[_LOSS][:, (0.9 * rates[best] <= rates) & (rates <= rates[best])])),
     )
 
 
@@ -152,6 +156,11 @@ def _summary(races: list[Race], racers: list[Tuned]) -> Iterator[str]:
         yield _("Each rate was judged by its median over {count} seeds.").format(count=len(races))
     elif len(races) > 1:
         yield _("Nothing in this race is random, so every seed gives the same result.")
+    ranked = sorted((racer for racer in racers if racer.steps == max(limits)), key=lambda racer: racer.score)
+    for first, second in pairwise(ranked):
+        if first.score < second.score < first.nearby:
+            message = _("{first} ends below {second} only at its very best rate. Slightly lower rates end at {loss}.")
+            yield message.format(first=first.name, second=second.name, loss=show(first.nearby, 2))
     for racer in racers:
         values = {"name": racer.name, "rate": show(racer.rate), "low": show(racer.span[0]), "high": show(racer.span[1])}
         if not racer.works:

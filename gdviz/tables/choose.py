@@ -63,7 +63,7 @@ def choose_columns(
         )
         if (target := next(fit, None)) is None:
             message = _("{name} has no column of numbers left to be the target. Its columns are: {columns}.")
-            raise InputError(message.format(name=table.name, columns=listed(table.names, 40)), "target")
+            raise InputError(message.format(name=table.title, columns=listed(table.names, 40)), "target")
     else:
         target = _find(table, target, "target")
     if chosen is None:
@@ -88,11 +88,11 @@ def select(table: Table, target: str, features: Sequence[str], classes: bool = F
     rows = np.flatnonzero(keep)
     if not len(rows):
         message = _("No row of {name} has a value in all of these columns: {columns}.")
-        raise InputError(message.format(name=table.name, columns=listed([target, *features], 40)), "features")
+        raise InputError(message.format(name=table.title, columns=listed([target, *features], 40)), "features")
     used = slice(None) if len(rows) == len(table) else rows
     y, coding = _code_target(goal, goal.values[used], classes, notes)
     coded = [feature for column in inputs for feature in _code_feature(column, column.values[used], notes)]
-    check_size(table.name, len(rows), len(coded))
+    check_size(table.title, len(rows), len(coded))
     x = np.empty((len(rows), len(coded)), order="F")
     for index, (_name, column, level) in enumerate(coded):
         tick()
@@ -157,7 +157,8 @@ def _usable(table: Table, column: Column, field: str, notes: list[str]) -> Array
         row = min(faults)
         message = _("Row {row} of {name} has “{word}” in the number column “{column}”. Correct it or leave it empty.")
         raise InputError(
-            message.format(row=table.row_number(row), name=table.name, word=faults[row][:60], column=column.name), field
+            message.format(row=table.row_number(row), name=table.title, word=faults[row][:60], column=column.name),
+            field,
         )
     if column.unit:
         note = _("The numbers in “{column}” are used as written, without their “{unit}”.")

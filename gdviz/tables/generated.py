@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import N_, _
+from gdviz.core.i18n import N_
 from gdviz.tables.table import Table
 
 # The generator's type is quoted, so that numpy.random loads on first use.
@@ -91,4 +91,4 @@ GENERATORS = {
 def generate(kind: str, rows: int = 100, noise: float = 0.1, seed: int = 0) -> Table:
     """A table with the columns x, y, or x1, x2, y for two classes. The same arguments give the same numbers."""
     generator = GENERATORS[kind]
-    return Table.of(_(generator.label), np.array(generator.make(np.random.default_rng(seed), rows, noise)).T)
+    return Table.of(generator.label, np.array(generator.make(np.random.default_rng(seed), rows, noise)).T)

@@ -125,6 +125,11 @@ class Table:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
+    @property
+    def title(self) -> str:
+        """A name that gdviz gave it follows the language."""
+        return self.titled(self.name) if self.name in self.titles else _(self.name)
+
     def titled(self, name: str) -> str:
         return localized(self.titles.get(name, name))
 

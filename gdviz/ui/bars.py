@@ -10,7 +10,6 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
 from gdviz.study.changes import subject
 from gdviz.ui.context import Context
-from gdviz.ui.history import Place
 from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
 from gdviz.views.scene import Scene
 
@@ -72,12 +71,18 @@ class Hint(QObject):
 
 
 class _Page(QScrollArea):
-    """As tall as its words, up to a quarter of the window."""
+    """As tall as its words, up to a quarter of the window. Of two labels that take turns, the taller counts."""
+
+    turns: tuple[QLabel, ...] = ()
 
     def sizeHint(self) -> QSize:
         content = self.widget()
         assert content is not None
-        return QSize(200, min(content.heightForWidth(max(self.width(), 200)), self.window().height() // 4))
+        width = max(self.width(), 200)
+        heights = {each: each.heightForWidth(width) for each in self.turns if each.text()}
+        shown = sum(height for each, height in heights.items() if not each.isHidden())
+        spare = max(heights.values(), default=0) - shown
+        return QSize(200, min(content.heightForWidth(width) + spare, self.window().height() // 4))
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
@@ -97,15 +102,18 @@ class LessonBar(QFrame):
         self.title, self.notes, self.question, self.answer = label("", "strong"), label(), label("", "strong"), label()
         self.count = QLabel()
         self.reveal = button(_("Show the answer"), self._reveal)
+        help = _("The set-up has changed since these words were written. Put it back.")
+        self.restore = button(_("Restore the scene"), context.scenes.restore, help)
         self.previous = tool("left", _("Previous scene (Page Up)"), lambda: self.turn(-1))
         self.next = tool("right", _("Next scene (Page Down)"), lambda: self.turn(1))
         self._page = _Page(widgetResizable=True)
+        self._page.turns = self.notes, self.answer
         self._page.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._page.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._page.setWidget(words := boxed(column(self.notes, self.question, self.answer, spacing=3)))
+        self._page.setWidget(words := boxed(column(self.notes, self.question, self.answer, None, spacing=3)))
         words.setAutoFillBackground(False)
         self._page.viewport().setAutoFillBackground(False)
-        top = row(self.title, self.reveal, self.previous, self.count, self.next)
+        top = row(self.title, self.restore, self.reveal, self.previous, self.count, self.next)
         top.setStretch(0, 1)
         boxed(column(top, self._page, spacing=1), (12, 4, 6, 7), self)
         self._revealed: object = None
@@ -119,9 +127,11 @@ class LessonBar(QFrame):
         self.setVisible(count > 1 or any((scene.title, scene.notes, scene.question)))
         self.title.setText(" · ".join(dict.fromkeys(filter(None, (lesson, localized(scene.title))))))
         revealed = bool(scene.answer) and self._revealed == scene.answer
-        say(self.notes, "" if revealed else localized(scene.notes))
         say(self.question, localized(scene.question))
-        say(self.answer, localized(scene.answer) if revealed else "")
+        for words, text, on in (self.notes, scene.notes, not revealed), (self.answer, scene.answer, revealed):
+            words.setText(localized(text))
+            words.setVisible(on and bool(words.text()))
+        self.restore.setVisible(place.strayed)
         self.reveal.setVisible(bool(scene.answer))
         self.reveal.setText(_("Back to the notes") if revealed else _("Show the answer"))
         self.count.setText(f"{place.index + 1} / {count}")
@@ -138,13 +148,16 @@ class LessonBar(QFrame):
 
     def _follow(self, scene: Scene) -> None:
         ended = self.context.playback.at_end and self.controller.settled
-        if ended and not self._ended and self._revealed != self.controller.experiment.answer:
+        if (
+            ended
+            and not self._ended
+            and not self.controller.history.now.strayed
+            and self._revealed != self.controller.experiment.answer
+        ):
             self._reveal()
         self._ended = ended
 
     def turn(self, by: int) -> None:
-        history = self.controller.history
-        if 0 <= (index := history.now.index + by) < len(history.now.document.scenes):
-            self._revealed = None
-            self.context.playback.seek(0)
-            self.controller.open(Place(history.now.document, index), history)
+        revealed, self._revealed = self._revealed, None
+        if not self.context.scenes.turn(by):
+            self._revealed = revealed

@@ -7,6 +7,7 @@ from gdviz.ui.controller import Controller
 from gdviz.ui.edits import Edits
 from gdviz.ui.insights import Insights
 from gdviz.ui.maps import Maps
+from gdviz.ui.scenes import Scenes
 from gdviz.ui.session import Session
 
 
@@ -16,6 +17,7 @@ class Context:
         self.controller = Controller(document, index)
         self.playback, self.crew = self.controller.playback, self.controller.crew
         self.edits = Edits(self.controller)
+        self.scenes = Scenes(self.controller)
         self.insights = Insights(self.controller)
         self.maps = Maps(self.controller)
         self.session = Session(self.controller, settings)

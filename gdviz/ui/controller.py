@@ -144,6 +144,10 @@ class Controller(QObject):
             self.let_go()
         self._show(self.history.looking(self.history.now.holding(self.experiment.with_view(**changes))))
 
+    def keep(self) -> None:
+        """The scenes as they stand become those that can be restored."""
+        self._show(self.history.looking(replace(self.history.now, kept=None)))
+
     def open(self, place: Place, history: History | None = None, then: Callable[[], None] | None = None) -> None:
         """Show another scene or document from its start. `then` is called once it has proved good."""
         then = then or (self._then if history else None)  # A scene of a document that is itself still being opened.
@@ -167,9 +171,16 @@ class Controller(QObject):
         self.edited.emit()
 
     def restart(self) -> None:
-        """Compute everything afresh, after a change of language."""
+        """Compute everything afresh, after a change of language or of an optimizer's code."""
         self._report = None
-        for name in ("edit", "tune", "check", "table", "gallery"):  # They would answer to a window that is gone.
+        for name in (
+            "edit",
+            "tune",
+            "check",
+            "table",
+            "gallery",
+            "plugin",
+        ):  # They may answer to a window that is gone.
             self.crew[name].cancel()
         self._submit()
         self._resume()
@@ -235,16 +246,12 @@ class Controller(QObject):
     @property
     def _previewing(self) -> bool:
         past = self.history.past
-        return bool(past) and _runs_of(past[-1].experiment) != _runs_of(self.experiment)
+        return bool(past) and past[-1].experiment.runs != self.experiment.runs
 
     @property
     def _on_show(self) -> bool:
         started = self.started
-        return bool(
-            started
-            and started.language == language()
-            and _runs_of(self.experiment) == _runs_of(started.race.experiment)
-        )
+        return bool(started and started.language == language() and self.experiment.runs == started.race.experiment.runs)
 
     def _frame(self) -> None:
         if scene := self.scene():
@@ -253,10 +260,10 @@ class Controller(QObject):
                 self.drawn.emit(replace(scene, **self.extras))
 
     def _sync(self) -> None:
-        wanted = _runs_of(self.experiment)
+        wanted = self.experiment.runs
         if self._pending is not None:
             # Under the hand, each race gets to show before the next begins. Else none ever would.
-            if not self.live and wanted != _runs_of(self._pending):
+            if not self.live and wanted != self._pending.runs:
                 self._submit()
             self.playback.request_frame()
         elif self._on_show:
@@ -357,11 +364,7 @@ class Controller(QObject):
         if self._on_show:
             self._accept(self.experiment)
         wanted = not self._on_show or not (self.playback.complete or "race" in self.halted)
-        if wanted and _runs_of(failed) != _runs_of(self.experiment):
+        if wanted and failed.runs != self.experiment.runs:
             self._submit()
         self.playback.request_frame()
         self.edited.emit()
-
-
-def _runs_of(experiment: Experiment) -> tuple[Any, ...]:
-    return experiment.course, [racer.rule for racer in experiment.racers], [path.points for path in experiment.paths]

@@ -1,6 +1,7 @@
 """What the user's gestures do to the experiment."""
 
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 from functools import partial
 
 import numpy as np
@@ -8,12 +9,12 @@ from PySide6.QtCore import QObject
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import Text
 from gdviz.formula import parse
+from gdviz.problems.catalogue import functions
 from gdviz.problems.fitting import model_kind
 from gdviz.problems.typed import FormulaObjective
-from gdviz.study.changes import subject, with_columns, with_problem
-from gdviz.study.experiment import Camera, Document, Experiment, Problem
+from gdviz.study.changes import catalogue_race, subject, with_columns, with_problem
+from gdviz.study.experiment import Camera, Document, Experiment, Problem, Racer
 from gdviz.study.landscape import Box, including
 from gdviz.study.race import objective_of
 from gdviz.study.starts import usable
@@ -21,6 +22,8 @@ from gdviz.ui.controller import Controller, Report
 from gdviz.ui.history import Place
 from gdviz.views.base import from_units
 from gdviz.views.scene import Intents, Scene
+
+FIRST_FORMULA = Problem(formula="x^2 + 3y^2")
 
 
 class Edits(QObject):
@@ -55,9 +58,10 @@ class Edits(QObject):
         controller.edit(controller.experiment.with_racer(controller.chosen, lr=rate), live, report=report)
 
     def replace_problem(self, experiment: Experiment, gesture: str = "", report: Report | None = None) -> None:
-        """Another problem altogether. It leaves a built-in lesson, and stays within the user's own."""
+        """Another problem altogether. It leaves a built-in lesson. In the user's own, the scene keeps its words."""
         controller, now = self.controller, self.controller.history.now
-        place = Place(Document((experiment,))) if now.document.about.order else now.holding(experiment)
+        leaves = now.document.about.order and experiment.words != now.experiment.words
+        place = Place(Document((experiment,))) if leaves else now.holding(experiment.but(**now.experiment.words))
         controller.go(controller.history.edited(place, gesture), report)
 
     def with_free_rates(self, experiment: Experiment) -> Experiment:
@@ -69,7 +73,9 @@ class Edits(QObject):
         """The same racers on a new problem."""
         old = self.controller.experiment
         racers = self.with_free_rates(old).racers
-        if old.title:  # A lesson's racers may differ in their rates alone.
+        if problem.data is not None and _is_stock(old):  # A table is first fitted as a plain program would fit it.
+            racers = next(((racer.but(color=None),) for racer in racers if racer.optimizer == "gd"), (Racer(),))
+        elif old.title:  # A lesson's racers may differ in their rates alone.
             racers = tuple(
                 {racer.optimizer: racer.but(name="", max_steps=None, color=None) for racer in racers}.values()
             )
@@ -80,15 +86,29 @@ class Edits(QObject):
         )
         return Experiment(problem=problem, racers=racers, **limits)
 
+    def open_function(self, name: str) -> None:
+        """With its own race, unless the user has put one together."""
+        race, old = catalogue_race(name), self.controller.experiment
+        own = not _is_stock(old) and not self.controller.history.now.document.about.order
+        self.replace_problem(race.but(racers=self.fresh(race.problem).racers) if own else race)
+        self.controller.playback.seek(0)
+
     def type_formula(self, text: str, report: Report) -> None:
         old, experiment = self.controller.experiment, self.fresh(Problem(formula=text))
 
         def with_start() -> Experiment:
-            """A typed formula that is being adjusted keeps its start, while that is still a good one."""
-            f = FormulaObjective(parse(text))
-            if old.problem.formula and old.start and objective_of(old.problem).names == f.names:
-                return experiment.but(start=old.start) if usable(f, np.array(old.start)[:, None])[0] else experiment
-            return experiment
+            """A formula that is being adjusted keeps its start while that is a good one, and in a lesson all else."""
+            f, before = FormulaObjective(parse(text)), objective_of(old.problem)
+            if not (isinstance(before, FormulaObjective) and before.names == f.names and old.start):
+                return experiment
+            if not usable(f, np.array(old.start)[:, None])[0]:
+                return experiment
+            if (
+                old.title
+                and SequenceMatcher(None, before.formula.understood[:500], f.formula.understood[:500]).ratio() > 0.7
+            ):
+                return old.but(problem=experiment.problem)
+            return experiment.but(start=old.start) if old.problem.formula else experiment
 
         if text == old.problem.formula:
             self.controller.crew["edit"].cancel()
@@ -195,22 +215,12 @@ class Edits(QObject):
         controller.playback.seek(0)
         controller.playback.play()
 
-    def write_scene(self, words: dict[str, Text], lesson: Text, adding: bool) -> None:
-        """Give this set-up its words. A scene that is added leaves the one that it was made from as that was."""
-        history = self.controller.history
-        now, entered = history.now, history.now.entered or history.now.experiment
-        scenes, index = list(now.document.scenes), now.index
-        if adding and (len(scenes) > 1 or now.document.about.title):
-            scenes[index] = entered
-            scenes.insert(index := index + 1, entered)
-        scenes[index] = now.experiment.but(**words)
-        place = Place(Document(tuple(scenes), now.document.about.but(title=lesson, order=0)), index)
-        self.controller.go(history.edited(place))
 
-    def remove_scene(self) -> None:
-        history = self.controller.history
-        document, index = history.now.document, history.now.index
-        if len(document.scenes) > 1:
-            scenes = document.scenes[:index] + document.scenes[index + 1 :]
-            place = Place(document.but(scenes=scenes), min(index, len(scenes) - 1))
-            self.controller.go(history.edited(place))
+def _is_stock(experiment: Experiment) -> bool:
+    """Whether the racers are plain gradient descent alone, or those that a function of the catalogue comes with."""
+
+    def rules(racers: tuple[Racer, ...]) -> list[Racer]:
+        return [racer.rule.but(lr=None) for racer in racers]
+
+    stock = (catalogue_race(name).racers for name in functions())
+    return any(rules(experiment.racers) == rules(racers) for racers in ((Racer(),), *stock))

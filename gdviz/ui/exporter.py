@@ -58,7 +58,7 @@ class ExportJob(QObject):
         assert context.controller.started is not None
         self._started, self._shown = context.controller.started, for_export(context)
         self._names, self._request = names, request
-        maps, halted = ("landscape", "basins", "sweep"), context.controller.halted
+        maps, halted = ("landscape", "basins"), context.controller.halted
         self._maps_done = not any(context.crew[name].busy or name in halted for name in maps)
         self._tell = context.crew.told.emit
         self._queue: queue.Queue[Picture | Exception | None] = queue.Queue(MOST_WAITING_FRAMES)
@@ -81,9 +81,8 @@ class ExportJob(QObject):
             write_numbers(finished, request)
             return
         take = Take.of(finished, request.theme)
-        if self._maps_done:
-            landscape = shown.landscape if shown.basins else take.scene.landscape
-            take = replace(take, scene=replace(take.scene, basins=shown.basins, sweep=shown.sweep, landscape=landscape))
+        if self._maps_done and shown.basins:
+            take = replace(take, scene=replace(take.scene, basins=shown.basins, landscape=shown.landscape))
         yield take.mapped(self._names)
         write_pictures(self._received(), request)
 

@@ -13,15 +13,33 @@ class Place:
 
     document: Document
     index: int = 0
-    entered: Experiment | None = None
-    """That scene as it was before the edits made since it was opened."""
+    kept: tuple[Experiment, ...] | None = None
+    """The scenes as they were when last opened, saved or written, if they have been edited since."""
 
     @property
     def experiment(self) -> Experiment:
         return self.document.scenes[self.index]
 
+    @property
+    def written(self) -> tuple[Experiment, ...]:
+        return self.kept or self.document.scenes
+
+    @property
+    def strayed(self) -> bool:
+        """Whether this scene's runs are no longer those that its words were written for."""
+        return self.written[self.index].runs != self.experiment.runs
+
+    def rearranged(self, order: list[int], index: int) -> "Place":
+        """With the scenes that have these indexes, in this order."""
+        scenes, written = (tuple(each[at] for at in order) for each in (self.document.scenes, self.written))
+        return Place(self.document.but(scenes=scenes), index, written)
+
+    def rewritten(self, experiment: Experiment) -> "Place":
+        kept = (*self.written[: self.index], experiment, *self.written[self.index + 1 :])
+        return Place(self.document.with_scene(self.index, experiment), self.index, kept)
+
     def holding(self, experiment: Experiment) -> "Place":
-        return Place(self.document.with_scene(self.index, experiment), self.index, self.entered or self.experiment)
+        return Place(self.document.with_scene(self.index, experiment), self.index, self.written)
 
 
 @dataclass(frozen=True)

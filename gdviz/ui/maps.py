@@ -51,7 +51,7 @@ class Maps(QObject):
             self._keys, self._known = {}, None
             return
         index, landscape = scene.chosen.index, scene.landscape
-        racer = scene.race.pinned.racers[index].rule
+        racer, code = scene.race.pinned.racers[index].rule, type(scene.race.plans[index].optimizer)
         if self._keys.get("f") is not scene.race.f:
             self._keys["f"], self._known = scene.race.f, None
         if len(set(self.varied)) != len(self.varied) or not set(self.varied) <= set(sweep.variables(scene.race, index)):
@@ -64,7 +64,7 @@ class Maps(QObject):
         key: Any = None
         if self.basins and landscape:
             plane = landscape.plane.origin.tobytes(), landscape.plane.axes.tobytes()
-            key = race.experiment.course.but(start=None), racer, plane, landscape.box, view.starts
+            key = race.experiment.course.but(start=None), racer, code, plane, landscape.box, view.starts
         if self._outdated("basins", key) and landscape:
             job = partial(shown_basins, race, landscape, self._known, drafts=True)
             self.controller.crew["basins"].submit(job, self._show_basins, self._give_up, _("Mapping the basins"))
@@ -72,7 +72,7 @@ class Maps(QObject):
             settings={name: value for name, value in racer.settings.items() if name not in self.varied},
             **{name: None for name in self.varied if hasattr(racer, name)},
         )
-        key = (race.pinned.course, fixed, index, self.varied, view.sweep_range) if self.varied else None
+        key = (race.pinned.course, fixed, code, index, self.varied, view.sweep_range) if self.varied else None
         if self._outdated("sweep", key):
             sweeps = partial(shown_sweep, race, drafts=True)
             self.controller.crew["sweep"].submit(sweeps, self._show_sweep, self._give_up, _("Sweeping"))

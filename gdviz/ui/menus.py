@@ -95,6 +95,7 @@ class Menus(QObject):
 
     def _file(self, menu: QMenu) -> None:
         window, sources = self.window, self.window.sources
+        self._add(menu, "new", _("&New"), sources.new, "Ctrl+N")
         self._add(menu, "open", _("&Open…"), sources.open, "Ctrl+O")
         self._recent = menu.addMenu(_("Open &recent"))
         self._add(menu, "functions", _("Pick a &function…"), sources.pick_function, "Ctrl+F")
@@ -104,6 +105,7 @@ class Menus(QObject):
         self.data.addSection(_("Generated"))
         for kind, generator in GENERATORS.items():
             self._add(self.data, f"generate={kind}", _(generator.label), partial(sources.generate, kind))
+        self._add(menu, "plugin", _("Load your own optimizer…"), sources.pick_plugin)
         menu.addSeparator()
         self._add(menu, "save", _("&Save"), sources.save, "Ctrl+S")
         self._add(menu, "save-as", _("Save &as…"), sources.save_as, "Ctrl+Shift+S")
@@ -201,7 +203,7 @@ class Menus(QObject):
         self.controller.look(chosen=(self.controller.chosen + 1) % len(self.controller.experiment.racers))
 
     def _lessons(self, menu: QMenu) -> None:
-        window = self.window
+        window, scenes = self.window, self.context.scenes
         self._add(menu, "lessons", _("&Browse the lessons…"), window.sources.pick_lesson, "Ctrl+B")
         self._add(menu, "next-scene", _("Next scene"), partial(window.lesson.turn, 1), "PgDown")
         self._add(menu, "previous-scene", _("Previous scene"), partial(window.lesson.turn, -1), "PgUp")
@@ -209,7 +211,10 @@ class Menus(QObject):
         menu.addSeparator()
         self._add(menu, "add-scene", _("Add this set-up as a scene…"), partial(window.write_scene, True))
         self._add(menu, "edit-scene", _("Edit this scene's words…"), partial(window.write_scene, False))
-        self._add(menu, "remove-scene", _("Remove this scene"), self.context.edits.remove_scene)
+        self._add(menu, "restore-scene", _("Restore the scene"), scenes.restore, "Ctrl+R")
+        self._add(menu, "scene-earlier", _("Move this scene earlier"), partial(scenes.move, -1))
+        self._add(menu, "scene-later", _("Move this scene later"), partial(scenes.move, 1))
+        self._add(menu, "remove-scene", _("Remove this scene"), scenes.remove)
 
     def _help(self, menu: QMenu) -> None:
         window = self.window

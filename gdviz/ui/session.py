@@ -75,7 +75,8 @@ class Session(QObject):
 
     @property
     def modified(self) -> bool:
-        return self.saved is None or _substance(self.document) != _substance(self.saved)
+        filed = self.path is not None
+        return self.saved is None or _substance(self.document, filed) != _substance(self.saved, filed)
 
     @property
     def saving(self) -> bool:
@@ -141,6 +142,8 @@ class Session(QObject):
         else:
             if save.opened == self._opened:
                 self.adopt(save.document, save.path)
+                if not self.modified:
+                    self.controller.keep()
             crew.told.emit(_("Saved “{name}”.").format(name=save.path.name))
             if save.then:
                 save.then()
@@ -233,7 +236,8 @@ def _lock_of(path: Path) -> QLockFile:
     return lock
 
 
-def _substance(document: Document) -> tuple[object, list[Experiment]]:
-    """Looking around is saved with a file, but is no reason to ask for saving."""
+def _substance(document: Document, filed: bool) -> tuple[object, list[Experiment]]:
+    """Looking around is saved with a file, but is no reason to ask for saving. A figure's layout is, in a file."""
     looks = {name: getattr(View(), name) for name in ("camera", "chosen", "speed", "basins", "starts", "sweep")}
+    looks |= {} if filed else {"figure": View().figure}
     return document.about, [scene.with_view(sweep_range=None, **looks) for scene in document.scenes]

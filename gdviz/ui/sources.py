@@ -10,12 +10,15 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.text import listed
+from gdviz.optimizers import title_of
 from gdviz.study import storage
-from gdviz.study.changes import catalogue_race, with_columns
-from gdviz.study.experiment import Problem
+from gdviz.study.changes import with_columns
+from gdviz.study.experiment import MOST_RACERS, Document, Experiment, Problem, Racer
 from gdviz.tables import GENERATORS, generate
 from gdviz.ui.context import Context
 from gdviz.ui.dialogs.base import ask, choose_file, present
+from gdviz.ui.edits import FIRST_FORMULA
 
 
 class Sources(QObject):
@@ -58,6 +61,9 @@ class Sources(QObject):
         suggested = self.session.path or Path("experiment.toml")
         choose_file(self.window, _("Save the experiment"), _("Experiments") + " (*.toml)", save, suggested)
 
+    def new(self) -> None:
+        self.once_safe(partial(self.session.show, Document((Experiment(problem=FIRST_FORMULA),))))
+
     def open(self) -> None:
         tables = "*.csv *.tsv *.txt *.dat *.xlsx *.xls *.ods"
         kinds = f"{_('Experiments and tables')} (*.toml {tables});;{_('All files')} (*)"
@@ -98,11 +104,28 @@ class Sources(QObject):
     def pick_function(self) -> None:
         from gdviz.ui.dialogs.gallery import function_gallery
 
-        present(function_gallery(self.window, self.context, self.open_function))
+        present(function_gallery(self.window, self.context, self.context.edits.open_function))
 
-    def open_function(self, name: str) -> None:
-        self.context.edits.replace_problem(catalogue_race(name))
-        self.context.playback.seek(0)
+    def pick_plugin(self) -> None:
+        """The only way in which the window runs a file as code, and its title says so."""
+        title = _("Run a Python file of yours that defines optimizers")
+        choose_file(self.window, title, "Python (*.py)", self.load_plugin)
+
+    def load_plugin(self, path: Path) -> None:
+        from gdviz.study.plugins import load_plugin
+
+        self.context.crew["plugin"].call(partial(load_plugin, path), self._race_with, title=_("Opening"))
+
+    def _race_with(self, names: list[str]) -> None:
+        """Rules that were loaded before are run again, and new ones join the race."""
+        controller = self.context.controller
+        experiment = controller.experiment
+        controller.restart()
+        for name in names:
+            if len(experiment.racers) < MOST_RACERS and all(racer.optimizer != name for racer in experiment.racers):
+                experiment = experiment.with_added(Racer(name)).with_view(chosen=len(experiment.racers))
+        controller.edit(experiment)
+        self.context.crew.told.emit(_("Loaded {names}.").format(names=listed([*map(title_of, names)], 6)))
 
     def pick_lesson(self) -> None:
         from gdviz.ui.dialogs.gallery import lesson_gallery

@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.study.changes import subject
 from gdviz.ui.context import Context
 from gdviz.ui.widgets import boxed, column, row, tool
-from gdviz.views.catalog import TITLES, rows_of, view_class, wanted_views
+from gdviz.views.catalog import TITLES, rows_of, view_class, wanted_views, width_of
 from gdviz.views.legend import Legend
 from gdviz.views.scene import Scene
 
@@ -30,6 +31,7 @@ class Stage(QWidget):
         self.use_3d = str(context.settings.value("3d", "true")) == "true"
         self._made: dict[type, Any] = {}
         self._arrangement: list[list[tuple[str, type]]] = []
+        self._widths: list[list[int]] = []
         self._subject: object = None
         self.legend = Legend(context.edits.intents)
         self._rows = QSplitter(), QSplitter()
@@ -48,7 +50,8 @@ class Stage(QWidget):
         names = [*wanted_views(scene.race, scene.view), *["sweep"] * bool(scene.view.sweep)]
         names = [name for name in names if self.use_3d or name != "surface"] or ["loss"]
         names = [self.alone] if self.alone in names else names
-        arrangement = [[(name, view_class(name, scene.race)) for name in each] for each in rows_of(names, scene)]
+        rows = rows_of(names, scene, self.width() / max(self.height(), 1))
+        arrangement = [[(name, view_class(name, scene.race)) for name in each] for each in rows]
         problem = subject(scene.race.experiment)
         if (arrangement, problem) != (self._arrangement, self._subject):  # No drag outlives what it began on.
             self._subject = problem
@@ -57,8 +60,16 @@ class Stage(QWidget):
                 view.forget()
         if arrangement != self._arrangement:
             self._arrange(arrangement)
+            self._widths = []
+        if (widths := [[round(10_000 * width_of(name, scene)) for name in each] for each in rows]) != self._widths:
+            self._widths = widths
+            for splitter, each in zip(self._rows, widths, strict=False):
+                splitter.setSizes(each + [10_000] * (splitter.count() - len(each)))
         for view in (self.legend, *self.views.values()):
             view.show_scene(scene)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.context.playback.request_frame()
 
     def show_alone(self, name: str | None) -> None:
         self.alone = None if name == self.alone else name
@@ -83,7 +94,6 @@ class Stage(QWidget):
                 splitter.insertWidget(place, self.views[name])
                 self.views[name].show()
             splitter.setVisible(bool(names))
-            splitter.setSizes([10_000] * splitter.count())
         self._splitter.setSizes([6000, 4000] if rows[-1] == ["loss"] else [5000, 5000])
         self._splitter.refresh()
 

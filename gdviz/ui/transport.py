@@ -3,8 +3,8 @@
 import math
 
 from PySide6.QtCore import QSignalBlocker, QSize, QTimer
-from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QLabel, QProgressBar, QToolBar
+from PySide6.QtGui import QFontMetrics, QPalette
+from PySide6.QtWidgets import QApplication, QLabel, QProgressBar, QToolBar
 
 from gdviz.core.i18n import _
 from gdviz.ui.context import Context
@@ -31,7 +31,6 @@ class Transport(QToolBar):
         )
         self._icons = {on: icon("pause" if on else "play", QPalette.ColorRole.Base) for on in (False, True)}
         self.play.setIconSize(QSize(16, 16))
-        self.play.setFixedWidth(self.fontMetrics().horizontalAdvance(_("Pause")) + 62)
         self.first = tool("first", _("Reset (Home)"), lambda: playback.seek(0))
         self.back = tool("left", _("One step back (Left)"), lambda: playback.step(-1))
         self.forward = tool("right", _("One step forward (Right)"), lambda: playback.step(1))
@@ -48,10 +47,7 @@ class Transport(QToolBar):
         self.speed.setFixedWidth(90)
         self.speed.valueChanged.connect(lambda index: context.controller.look(speed=float(SPEEDS[index])))
         self.position, self.pace = QLabel(), QLabel()
-        self.position.setFixedWidth(
-            self.fontMetrics().horizontalAdvance(_("step {step} / {last}").format(step=10**6, last=10**6))
-        )
-        self.pace.setFixedWidth(self.fontMetrics().horizontalAdvance("100000/s") + 4)
+        self.magnify(1.0)
         self.task, self.progress = QLabel(), QProgressBar(textVisible=False, maximum=100)
         self.progress.setFixedWidth(80)
         self.cancel = tool("close", _("Cancel"), context.controller.cancel)
@@ -69,6 +65,16 @@ class Transport(QToolBar):
         playback.toggled.connect(self._toggled)
         context.controller.drawn.connect(self._follow)
         context.crew.changed.connect(self._work_changed)
+
+    def magnify(self, scale: float) -> None:
+        """The size of the type. Words that change get fixed room, so that nothing beside them moves."""
+        self.setStyleSheet(f"* {{ font-size: {QApplication.font().pointSizeF() * scale:.1f}pt; }}" * (scale != 1))
+        for widget, words, margin in (
+            (self.play, _("Pause"), 62),
+            (self.position, _("step {step} / {last}").format(step=10**6, last=10**6), 0),
+            (self.pace, _("{count:g}/s").format(count=100_000), 4),
+        ):
+            widget.setFixedWidth(round(scale * QFontMetrics(QApplication.font()).horizontalAdvance(words)) + margin)
 
     def _toggled(self, playing: bool) -> None:
         self.play.setText(_("Pause") if playing else _("Play"))

@@ -53,7 +53,8 @@ class MainWindow(QMainWindow):
         self.lesson.refresh()
         self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
         self.menus = Menus(self)
-        self.problem, self.racers = ProblemPanel(context, self.sources, self.menus.data), RacersPanel(context)
+        self.problem = ProblemPanel(context, self.sources, self.menus.data)
+        self.racers = RacersPanel(context, self.sources.pick_plugin)
         self.run, self.result, self.step = RunPanel(context), ResultPanel(context), StepPanel(context)
         self.iterations, self.explore = IterationsPanel(context), ExplorePanel(context, self.sources.check_work)
         titles = {
@@ -129,6 +130,7 @@ class MainWindow(QMainWindow):
         controller, scale = self.context.controller, PRESENTER_SCALE if on else 1.0
         self.menuBar().setVisible(not on)
         self._middle.setStyleSheet(f"* {{ font-size: {self.font().pointSizeF() * scale:.1f}pt; }}" * on)
+        self.transport.magnify(scale)
         controller.theme = controller.theme.scaled(scale)
         self.context.playback.request_frame()
         self.stage.setFocus()
@@ -142,7 +144,7 @@ class MainWindow(QMainWindow):
         from gdviz.ui.dialogs.exporting import ExportDialog
 
         if self.context.controller.started:
-            present(ExportDialog(self, self.context, [view] if view else list(self.stage.views)))
+            present(ExportDialog(self, self.context, [view] if view else list(self.stage.views), bool(view)))
 
     def copy_picture(self, view: str | None = None) -> None:
         from gdviz.ui.exporter import copy_picture
@@ -174,6 +176,8 @@ class MainWindow(QMainWindow):
         """Buttons, sliders and lists get the focus only from Tab, and then Space and the arrows are theirs."""
         if old:
             old.removeEventFilter(self)
+        if new is None and self.focusWidget() is None:  # Else Qt gives it to the first button after the next dialog.
+            self.stage.setFocus()
         if isinstance(new, QAbstractButton | QAbstractSlider | QComboBox | QAbstractItemView | QTabBar):
             new.installEventFilter(self)
 

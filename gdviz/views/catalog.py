@@ -38,10 +38,19 @@ def wanted_views(race: Race, view: View) -> list[str]:
     return [name for name in dict.fromkeys(view.show or ()) if name in available] or list(available)
 
 
-def rows_of(names: Sequence[str], scene: Scene) -> list[list[str]]:
-    """One row for one picture or for two squarish ones. Else two rows, with the loss below."""
+def width_of(name: str, scene: Scene) -> float:
+    """A view's share of its row. A wide map gets more, since its shape is fixed."""
     box = scene.landscape.box if scene.landscape else ()
-    wide_map = len(box) == 4 and 1.4 < (box[1] - box[0]) / (box[3] - box[2]) <= 3 and set(names) == {"map", "loss"}
+    aspect = (box[1] - box[0]) / (box[3] - box[2]) if name == "map" and len(box) == 4 else 1.0
+    return 1.75 if 1.4 < aspect <= 3 else 1.0
+
+
+def rows_of(names: Sequence[str], scene: Scene, aspect: float) -> list[list[str]]:
+    """One row for one picture or for two squarish ones. Else two rows, with the loss below.
+
+    `aspect` is the width of their room over its height.
+    """
+    wide_map = set(names) == {"map", "loss"} and width_of("map", scene) > 1 and aspect < 1.7
     if len(names) == 1 or (len(names) == 2 and "curve" not in names and not wide_map):
         return [list(names)]
     cut = 1 if len(names) == 2 else 2

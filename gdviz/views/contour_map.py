@@ -49,7 +49,8 @@ class MapView(PlotView):
         box, notes = scene.box, landscape_notes(scene)
         square = 1 / 3 <= (box[1] - box[0]) / (box[3] - box[2]) <= 3
         notes += [] if square else [_("the axes have different scales")]
-        notes += [_("colour: the minimum reached; darker: more steps; grey: none")] if basins else []
+        if basins:
+            notes = [scene.chosen.label, *notes, _("colour: the minimum reached; darker: more steps; grey: none")]
         title = _("Basins") if basins else _("Map")
         x_name, y_name = scene.axis_names
         return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=self._side)
@@ -67,8 +68,7 @@ class MapView(PlotView):
             minima = basins.minima[:60]
         else:
             ticks = height_ticks(landscape.heights, self.area.height() / 36 / theme.scale)
-            title = _("slice") if landscape.plane.is_slice else _("loss")
-            color_bar(painter, self.area, title, ticks, theme.colormap, theme)
+            color_bar(painter, self.area, _("loss"), ticks, theme.colormap, theme)
         if scene.view.field:
             self._paint_field(painter)
         spots = landscape.plane.project(minima)

@@ -95,7 +95,7 @@ class CurveView(PlotView):
         marks.segments(painter, first, last, marks.pen(color, 1.6 * theme.scale, dashed=True))
         words = _("slope {value}").format(value=label(slope, 3))
         below = here + np.array([-along[1], along[0]]) / np.hypot(*along) * (60, 26) * theme.scale
-        marks.tag(painter, below, words, color, theme, self.area, [])
+        marks.tag(painter, below, words, color, theme, self.area, [marks.around(here, 10 * theme.scale)])
         paint_terms(painter, scene, lambda offsets: self._spot(x + offsets[:, 0], loss), self.area)
 
     def _pixel_box(self) -> Box:

@@ -12,7 +12,7 @@ from gdviz.views import marks
 from gdviz.views.base import to_units
 from gdviz.views.fit_data import Shown, fit_notes, ghosts, padded
 from gdviz.views.outcome_colors import rgb
-from gdviz.views.outline import clip, tamed
+from gdviz.views.outline import clip, inside, tamed
 from gdviz.views.plot import Drag, Frame, PlotView
 from gdviz.views.scene import Intents, Runner, Scene
 from gdviz.views.theme import faded
@@ -94,7 +94,8 @@ class FitPlot(PlotView):
         others = [runner for runner in scene.visible if runner is not chosen]
         if self._kind == "against":
             actual = data.y + (np.resize(np.linspace(-0.25, 0.25, 23), len(data.y)) if data.f.classifies else 0)
-            self._scatter(painter, np.column_stack([data.predict(theta, data.x), actual]))
+            self._scatter(painter, fitted := np.column_stack([data.predict(theta, data.x), actual]))
+            self._say_if_gone(painter, fitted, color)
             marked = np.column_stack([data.predict(theta, batch[0]), batch[1]])
         elif self._kind == "boundary":
             self._paint_boundaries(painter, [*others, chosen] if not chosen.hidden else others)
@@ -111,9 +112,15 @@ class FitPlot(PlotView):
             for runner in others if chosen.hidden else [*others, chosen]:
                 curve = self._curve(runner.position(scene.at))
                 self._stroke(painter, *curve, theme.racer(runner.color), 2.8 if runner is chosen else 1.8)
+            self._say_if_gone(painter, self._curve(theta)[0], color)
             marked = np.column_stack([batch[0][:, 0], batch[1]])
         marked = marked[np.abs(to_units(marked, self._box) - 0.5).max(axis=1, initial=0) <= 0.5]
         marks.markers(painter, self.pixels(marked), 0, 6.5 * theme.scale, faded(color, 0.25), marks.pen(color, 2))
+
+    def _say_if_gone(self, painter: QPainter, fitted: Array, color: QColor) -> None:
+        if not inside(to_units(fitted, self._box)).any() and not self.shown.chosen.hidden:
+            middle, words = (self.area.center().x(), self.area.top()), _("the fit is off the picture")
+            marks.tag(painter, middle, words, color, self.shown.theme, self.area, [])
 
     def _paint_boundaries(self, painter: QPainter, runners: list[Runner]) -> None:
         scene, theme, (xs, ys) = self.shown, self.shown.theme, self._grid

@@ -4,7 +4,11 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from gdviz.core.numbers import show
+from gdviz.core.i18n import _
+from gdviz.core.numbers import show, typed
+from gdviz.optimizers.explain import titled
+from gdviz.optimizers.schedules import CONSTANT, Schedule
+from gdviz.study.race import Race
 from gdviz.views import marks
 from gdviz.views.base import SceneView
 from gdviz.views.scene import Intents, Runner, Scene
@@ -28,8 +32,8 @@ class Legend(SceneView, QWidget):
         self._entries = []
         for runner in scene.visible:
             words = metrics.elidedText(runner.label, Qt.TextElideMode.ElideRight, 260 * scale)
-            if not runner.recorded and "η" not in words:
-                words += f"  η = {show(scene.race.plans[runner.index].lr, 3)}"
+            if not runner.recorded:
+                words = "  ".join(filter(None, [words, _settings(scene.race, runner.index, words)]))
             width = metrics.horizontalAdvance(words) + 34 * scale
             if x + width > self.width() + 10 and x > 10:
                 x, y = 10.0, y + line
@@ -61,3 +65,20 @@ class Legend(SceneView, QWidget):
         for runner, _words, box in self._entries:
             if box.contains(event.position()):
                 self.intents.jumped.emit(runner.index, int(self.shown.at))
+
+
+def _settings(race: Race, index: int, name: str) -> str:
+    """What a reader needs to repeat the run: its rate and all else that was set, unless its name says so."""
+    racer = race.experiment.racers[index]
+    values = {"lr": race.plans[index].lr, **racer.settings, "clip": racer.clip, "noise": racer.noise or None}
+    parts = []
+    for key, value in values.items():
+        symbol = titled(key).split()[0]
+        if value is not None and symbol not in name.split() and not (racer.name and key in ("clip", "noise")):
+            parts.append(
+                f"{symbol} = {typed(value)}" if float(f"{value:.5g}") == value else f"{symbol} ≈ {show(value)}"
+            )
+    if race.plans[index].schedule != CONSTANT and not racer.name:
+        schedule = race.plans[index].schedule
+        parts.append(_("warmup") if type(schedule) is Schedule else _(schedule.title).lower())
+    return ", ".join(parts)

@@ -130,17 +130,31 @@ def tag(
     metrics = QFontMetricsF(painter.font())
     words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, within.width() - 16)
     width, height = metrics.horizontalAdvance(words) + 8, metrics.height() + 2
-    for rows in (0, 1, -1, 2, -2, 3, -3):
-        left = min(max(at[0] - width / 2, within.left() + 2), within.right() - width - 2)
-        top = min(max(at[1] + (rows - 0.5) * height, within.top() + 2), within.bottom() - height - 2)
-        box = QRectF(left, top, width, height)
-        if not any(box.intersects(other) for other in taken):
-            break
+    left = min(max(at[0] - width / 2, within.left() + 2), within.right() - width - 2)
+    top = min(max(at[1] - height / 2, within.top() + 2), within.bottom() - height - 2)
+    boxes = [QRectF(left, top + rows * (height + 1), width, height) for rows in (0, 1, -1, 2, -2, 3, -3, 4, -4)]
+    free = (box for box in boxes if within.contains(box) and not any(map(box.intersects, taken)))
+    box = next(free, boxes[0])
     taken.append(box)
     plate = QPainterPath()
     plate.addRoundedRect(box, 4, 4)
     painter.fillPath(plate, faded(theme.paper, 0.86))
     text(painter, (box.center().x(), box.center().y()), words, color)
+
+
+def key(painter: QPainter, entries: Sequence[tuple[str, QColor]], y: float, theme: Theme, within: QRectF) -> None:
+    """Coloured words in a row from the left, at about this height. Those that do not fit begin another row."""
+    metrics, x = QFontMetricsF(theme.font(11.5, bold=True)), within.left()
+    taken: list[QRectF] = []
+    for words, color in entries:
+        width = metrics.horizontalAdvance(words) + 8
+        x = x if x + width + 4 < within.right() else within.left()
+        tag(painter, (x + 2 + width / 2, y), words, color, theme, within, taken)
+        x = taken[-1].right() + 2
+
+
+def around(at: Point, radius: float) -> QRectF:
+    return QRectF(at[0] - radius, at[1] - radius, 2 * radius, 2 * radius)
 
 
 def header(painter: QPainter | None, width: float, title: str, note: str, theme: Theme) -> float:

@@ -1,7 +1,7 @@
 """A sweep: steps and final loss against one setting, or a map of outcomes over two."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip
 
@@ -53,6 +53,9 @@ class SweepView(PlotView):
         sweep, xs = self._sweep, self._grid[0]
         notes = [self.shown.runners[sweep.index].label, *[_("click to replay")] * self.shown.handles]
         notes += [] if sweep.boundary is None else [_("dashed: the stable limit in theory")]
+        notes += [_("fainter grey: lower loss")] * bool(
+            len(self._grid) == 2 and (sweep.status == Status.MAX_STEPS).any()
+        )
         notes += [_("refining…")] if sweep.provisional else []
         x_ticks = log_ticks if is_log(self._names[0]) else linear_ticks
         box = (float(xs[0]), float(xs[-1]), *y_span)
@@ -60,10 +63,14 @@ class SweepView(PlotView):
 
     def _map(self, sweep: Sweep, theme: Theme) -> Frame:
         converged, logs = sweep.status == Status.CONVERGED, np.log10(np.maximum(sweep.steps, 1))
-        low, high = (logs[converged].min(), logs[converged].max() + 1e-3) if converged.any() else (0.0, 1.0)
+        low, high = _step_span(logs[converged] if converged.any() else logs)
         rgba = theme.colors((logs - low) / (high - low))
         for status in set(Status) - {Status.CONVERGED}:
             rgba[sweep.status == status, :3] = 0.7 * rgb(_status_color(status, theme)) + 0.3 * rgb(theme.paper)
+        if (unfinished := sweep.status == Status.MAX_STEPS).any():  # By rank, since losses span many powers of ten.
+            rank = np.unique(sweep.loss[unfinished], return_inverse=True)[1]
+            share = (0.2 + 0.8 * rank / max(rank.max(), 1))[:, None]
+            rgba[unfinished, :3] = share * rgb(_status_color(Status.MAX_STEPS, theme)) + (1 - share) * rgb(theme.paper)
         self._cells.place(rgba, *self._grid)
         self._bar = [((at - low) / (high - low), words) for at, words in log_ticks(low, high, 4)]
         ticks = log_ticks if is_log(self._names[1]) else linear_ticks
@@ -80,7 +87,7 @@ class SweepView(PlotView):
         series = (loss, among, log), (np.log10(np.maximum(sweep.steps, 1)), np.ones(len(loss), bool), True)
         for (values, counted, logged), (bottom, top) in zip(series, _BANDS, strict=True):
             low, high = values[counted].min(), values[counted].max()
-            high = max(high, low + 1e-6 * (abs(low) or 1))
+            low, high = _step_span(values) if top > 0.5 else (low, max(high, low + 1e-6 * (abs(low) or 1)))
             self._heights.append(np.where(counted, bottom + (top - bottom) * (values - low) / (high - low), top + 0.03))
             ticks = (log_ticks if logged else linear_ticks)(low, high, 3)
             marked += [(bottom + (top - bottom) * (at - low) / (high - low), words) for at, words in ticks]
@@ -112,16 +119,12 @@ class SweepView(PlotView):
             painter.setPen(marks.pen(theme.ink, 1.6 * theme.scale, dashed=True))
             painter.drawPolyline(marks.polygon(self.pixels(line[:, :: -1 if self._names[0] != "lr" else 1])))
             painter.restore()
-        taken: list[QRectF] = []
-        for status in Status:
-            if (sweep.status == status).any() and (status != Status.CONVERGED or len(self._grid) == 1):
-                color = _status_color(status, theme)
-                marks.tag(
-                    painter, (area.left(), area.bottom()), "■ " + _(STATUS_WORDS[status]), color, theme, area, taken
-                )
+        keyed = [each for each in Status if (sweep.status == each).any() and (each or len(self._grid) == 1)]
+        entries = [("■ " + _(STATUS_WORDS[status]), _status_color(status, theme)) for status in keyed]
+        marks.key(painter, entries, area.bottom() if len(self._grid) == 2 else area.center().y(), theme, area)
 
     def paint_moving(self, painter: QPainter, space: Space) -> None:
-        """A ring where the racer is set now."""
+        """A ball where the racer is set now."""
         scene, index = self.shown, self._sweep.index
         if index >= len(scene.race.plans):
             return
@@ -129,14 +132,8 @@ class SweepView(PlotView):
         now = [_placed(name, getattr(plan, name, None) or getattr(plan.optimizer, name, 0.0)) for name in self._names]
         spot = self.pixels(np.array([*now, 0.5][:2]))
         if self.area.contains(*spot):
-            marks.ball(
-                painter,
-                spot,
-                scene.runners[index].color,
-                6 * scene.theme.scale,
-                scene.theme.racer(scene.runners[index].color),
-                scene.theme,
-            )
+            color, theme = scene.runners[index].color, scene.theme
+            marks.ball(painter, spot, color, 6 * theme.scale, theme.racer(color), theme)
 
     def _cell(self, at: QPointF) -> tuple[int, ...]:
         return tuple(
@@ -165,6 +162,12 @@ class SweepView(PlotView):
             spans = np.ravel([10 ** pair.clip(-100, 100) if is_log(name) else pair for name, pair in ends])
             if (spans[::2] < spans[1::2]).all():
                 self.intents.sweep_moved.emit(tuple(spans.tolist()))
+
+
+def _step_span(logs: Array) -> tuple[float, float]:
+    """For logarithms of counts of steps: wide enough for whole ticks."""
+    high = max(float(logs.max()), 1.0)
+    return min(float(logs.min()), high - 0.3), high
 
 
 def _title(name: str) -> str:

@@ -191,11 +191,12 @@ class PlotView(SceneView, pg.GraphicsView):  # type: ignore[misc]
             left, top = left + (width - unit * (x1 - x0)) / 2, top + (height - unit * (y1 - y0)) / 2
             width, height = unit * (x1 - x0), unit * (y1 - y0)
         self.area = area = QRectF(round(left), round(top), round(width), round(height))
-        self._y_name_at = area.left() - max(widest, 1.2 * line) - 11 - line / 2
         self.plot.setGeometry(area)
         self.plot.setRange(xRange=(x0, x1), yRange=(y0, y1), padding=0)
         longest = max((metrics.horizontalAdvance(t) for _v, t in frame.x_ticks(x0, x1, 6)), default=0)
         ticks = frame.x_ticks(x0, x1, width / (longest + 2.2 * line)), frame.y_ticks(y0, y1, height / line / 2.4)
+        widest = max((metrics.horizontalAdvance(words) for _at, words in ticks[1]), default=0)
+        self._y_name_at = max(area.left() - widest - 11 - line / 2, line / 2)
         places = QRectF(area.left(), area.bottom(), area.width(), line + 8), QRectF(0, area.top(), area.left(), height)
         for axis, marked, place in zip(self._axes, ticks, places, strict=True):
             axis.setStyle(tickFont=theme.font(11.5), tickLength=0, hideOverlappingLabels=False, tickAlpha=255)

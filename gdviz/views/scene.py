@@ -12,8 +12,7 @@ from gdviz.engine.plan import Status
 from gdviz.engine.single import Run
 from gdviz.engine.trace import Trace
 from gdviz.optimizers.explain import Explanation
-from gdviz.problems.fit import Fit
-from gdviz.problems.models import Linear
+from gdviz.problems.fit import Fit, is_linear
 from gdviz.study.basins import Basins
 from gdviz.study.experiment import Experiment, View, ViewName
 from gdviz.study.landscape import Box, Landscape
@@ -146,7 +145,7 @@ class Scene:
         f, chosen = self.landscape.f, self.landscape.plane.parameters
         if chosen is None:
             return [_("principal direction {number}").format(number=number) for number in (1, 2)]
-        linear = isinstance(f, Fit) and isinstance(f.model, Linear)
+        linear = is_linear(f)
         names = [_("weight of {name}").format(name=f.labels[i]) if linear and i else f.labels[i] for i in chosen]
         return [_("{name} (scaled)").format(name=name) for name in names] if f.scaled else names
 

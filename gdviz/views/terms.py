@@ -19,7 +19,7 @@ ROLES = {
     "gradient": N_("−gradient"),
     "decay": N_("decay"),
     "scale": N_("scale"),
-    "step": N_("step"),
+    "step": N_("this step"),
 }
 
 Place = Callable[[Array], Array]
@@ -66,14 +66,12 @@ def paint_terms(painter: QPainter, scene: Scene, place: Place, bounds: QRectF) -
                 painter, points[0] if alone else tail, tip - (tail - points[0]) * alone, theme.role(role), theme, 3
             )
             drawn.append(role)
-    legend = [(_(ROLES[role]), theme.role(role)) for role in ROLES if role in drawn]
-    legend += [(_("arrows × {zoom}").format(zoom=label(zoom)), theme.role(""))] if zoom > 1 else []
-    taken = [QRectF(bounds.left(), 0, 0, 0)]
-    for words, color in legend:  # In the corner further from the ball.
-        edge = bounds.bottom() if points[0, 1] < bounds.center().y() else bounds.top()
-        room = QRectF(bounds)
-        room.setLeft(taken[-1].right() if taken[-1].right() + 90 * theme.scale < bounds.right() else bounds.left())
-        marks.tag(painter, (room.left(), edge), words, color, theme, room, taken)
+    entries = [
+        (("□ " if role == "scale" else "→ ") + _(ROLES[role]), theme.role(role)) for role in ROLES if role in drawn
+    ]
+    entries += [(_("({zoom} times as long)").format(zoom=label(zoom)), theme.role(""))] if zoom > 1 else []
+    further = bounds.bottom() if points[0, 1] < bounds.center().y() else bounds.top()
+    marks.key(painter, entries, further, theme, bounds)
 
 
 def paint_ellipse(painter: QPainter, scene: Scene, place: Place, bounds: QRectF) -> None:

@@ -21,6 +21,8 @@ Index = slice | Array
 
 FULL_STEPS = 80
 """A noisy path is drawn thin and light after this many steps."""
+FULL_INK = 24
+"""Any path is drawn ever lighter once it is so many times as long as the picture is wide."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class _Drawn:
     """How much of a line is in the layer."""
 
     last: int = 0
+    ink: float = 0.0
+    """Its length, in widths of the picture."""
     exit: tuple[Array, Array] | None = None
     dotted: set[tuple[int, int]] = field(default_factory=set)
     spots: list[Array] = field(default_factory=list)
@@ -101,6 +105,7 @@ class Trails:
     ) -> None:
         """After `paint`, and after anything that belongs between trails and balls."""
         taken: list[QRectF] = []
+        captions = []
         for line, head in sorted(self._heads_at, key=lambda item: item[0].runner is chosen):
             color = theme.racer(line.color)
             if inside(head):
@@ -109,11 +114,22 @@ class Trails:
                 marks.ball(painter, spot, line.color, radius, color, theme, len(head) == 3)
                 if line.name:
                     marks.tag(painter, spot - (0, 17 * theme.scale), line.name, color, theme, space.bounds, taken)
-            elif leaving := self._drawn[line].exit:
-                point, heading = leaving
+            elif self._drawn[line].exit:
+                point, heading = self._towards(line, head, space)
                 marks.arrow(painter, point - 26 * theme.scale * heading, point, color, theme, 3.6)
-                words = line.caption(line.runner.step(at))
-                marks.tag(painter, point - 42 * theme.scale * heading, words, color, theme, space.bounds, taken)
+                taken.append(marks.around(point - 11 * theme.scale * heading, 11 * theme.scale))
+                captions.append((point - 42 * theme.scale * heading, line.caption(line.runner.step(at)), color))
+        for caption in captions:
+            marks.tag(painter, *caption, theme, space.bounds, taken)
+
+    def _towards(self, line: Line, head: Array, space: Space) -> tuple[Array, Array]:
+        """Where a path left the picture, and which way. If it has since gone elsewhere, the way to its head."""
+        leaving = self._drawn[line].exit
+        assert leaving is not None
+        offset = head - 0.5
+        middle, edge = space.pixels(0.5 + offset / np.abs(offset).max() * np.array([[0.0], [0.5]]))
+        heading = (edge - middle) / max(float(np.hypot(*(edge - middle))), 1e-9)
+        return leaving if line.rightward or leaving[1] @ heading > 0.7 else (edge, heading)
 
     def nearest(self, x: float, y: float, reach: float = 9) -> tuple[Runner, int] | None:
         """The drawn iterate under the pointer."""
@@ -200,10 +216,18 @@ class Trails:
                 moved = column_extremes(points) | ~within
             index, units, points, within = index[moved], units[moved], points[moved], within[moved]
         starts, ends, behind = self._segments(drawn, units, points, within, space)
-        width = 2.0 * theme.scale
+        width, spent = 2.0 * theme.scale, drawn.ink
         if line.runner.jitters and index[0] >= FULL_STEPS:  # Else it would soon be a solid blot over everything else.
             marks.segments(painter, starts, ends, marks.pen(faded(color, 0.65 if self._halo else 0.85), 0.65 * width))
             return
+        if not line.rightward:
+            ink = drawn.ink + np.cumsum(np.hypot(*(ends - starts).T)) / space.bounds.width()
+            fading = np.floor(np.log2(np.maximum(ink / FULL_INK, 0.5))).astype(int) + 1
+            for level in np.unique(fading[fading > 0]).tolist():
+                stroke = marks.pen(faded(color, max(0.5**level, 0.02)), 0.5 * width)
+                marks.segments(painter, starts[fading == level], ends[fading == level], stroke)
+            starts, ends, behind = starts[fading == 0], ends[fading == 0], behind[fading == 0]
+            drawn.ink = float(ink[-1]) if len(ink) else drawn.ink
         if self._halo:
             if layered:
                 painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)
@@ -215,7 +239,12 @@ class Trails:
         marks.joined(painter, starts[~behind], ends[~behind], marks.pen(color, width), not layered)
         if not self._heads:
             return
-        apart = (np.diff(index) == 1) & (np.hypot(*np.diff(points, axis=0).T) >= 6.5 * theme.scale) & within[1:]
+        moves = np.diff(points, axis=0) / theme.scale
+        apart = (np.diff(index) == 1) & (np.hypot(*moves.T) >= 6.5) & within[1:]
+        if line.rightward:
+            apart &= moves[:, 0] >= 4
+        else:
+            apart &= spent + np.cumsum(np.hypot(*moves.T)) * theme.scale / space.bounds.width() < FULL_INK
         if apart.any() and space.hidden and behind.any():
             apart &= ~space.hidden(units[1:].clip(0, 1))
         if apart.any():
@@ -254,4 +283,6 @@ class Trails:
 
 
 def _copies(drawn: dict[Line, _Drawn]) -> dict[Line, _Drawn]:
-    return {line: _Drawn(each.last, each.exit, set(each.dotted), list(each.spots)) for line, each in drawn.items()}
+    return {
+        line: _Drawn(each.last, each.ink, each.exit, set(each.dotted), list(each.spots)) for line, each in drawn.items()
+    }

@@ -36,6 +36,8 @@ def status(optimizer, **options):
         ("|x|+exp(-y)", "1,1", "rmsprop:lr=1"),
         ("|x|+exp(-y)", "1,1", "lion:lr=0.5"),
         ("log(x)", "1", "bfgs:lr=0.01"),
+        ("(x+y)^2+1e-6(x-y)", "1e9,0", "gd:lr=0.1"),
+        ("(x+2y)^2+1e-7(2x-y)+z^2", "1e9,0,1", "newton"),
         ("(x-50)^2", "0", "adamw:lr=0.1,weight_decay=0.1"),
     ],
 )
@@ -63,6 +65,7 @@ def test_it_is_no_minimum(formula, start, optimizer):
         ("x^2+y^2", "3.3,1", "lion:lr=1", "max-steps"),
         ("exp(x)", "0", "gd:lr=0.1", "max-steps"),
         ("x^2", "1", "gd:lr=1.0001", "diverged"),
+        ("4(x-2.5)^2-1", "0", "gd:lr=0.85,max_steps=200", "diverged"),
         ("2x+3y", "0,0", "adam:lr=0.1", "diverged"),
         ("x+y^2", "0,1", "rmsprop:lr=0.1", "diverged"),
         ("|x|-y", "1.03,0", "gd:lr=0.1", "diverged"),

@@ -30,7 +30,7 @@ def test_edits_do_not_disturb_a_video(open_window, tmp_path):
     app.type(dialog.pixels, "320x200")
     app.type(dialog.seconds, "1")
     dialog.export_to(tmp_path / "window.gif")
-    app.window.sources.open_function("beale")
+    app.context.edits.open_function("beale")
     app.settle()
     gdviz.save(tmp_path / "command.gif", size=(320, 200), seconds=1, **RACE)
     assert (tmp_path / "window.gif").read_bytes() == (tmp_path / "command.gif").read_bytes()
@@ -81,4 +81,24 @@ def test_a_saved_file_gives_the_windows_maps_again(open_window, tmp_path):
     app.context.session.save(tmp_path / "maps.toml")
     app.settle()
     gdviz.save(tmp_path / "command.png", tmp_path / "maps.toml")
+    assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))
+
+
+def test_a_file_remembers_its_figure(open_window, tmp_path):
+    app = open_window(**RACE)
+    app.context.session.save(tmp_path / "race.toml")
+    dialog = dialog_of(app, "png")
+    app.click(dialog.views["surface"])
+    app.type(dialog.pixels, "750x300")
+    app.pick(dialog.theme, "Dark")
+    dialog.refresh()
+    assert dialog.command.text().endswith("export race.toml -o race.png --view map,loss --size 750x300 --theme dark")
+    dialog.export_to(tmp_path / "window.png")
+    app.settle()
+    assert app.context.session.modified
+    app.context.session.save(tmp_path / "race.toml")
+    dialog = dialog_of(app, "png")
+    assert (dialog.names, dialog.pixels.line.text()) == (["map", "loss"], "750x300")
+    app.settle()
+    gdviz.save(tmp_path / "command.png", tmp_path / "race.toml")
     assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import gdviz
 from gdviz.core.errors import InputError
 from gdviz.study.checking import check_gradient, check_trace, read_printout
 from gdviz.study.options import Options
@@ -63,6 +64,10 @@ STYLES = {
     "thetas": lambda t, p: f"Iteration {t} | J(θ): {loss(p):.3f} | theta_0: {p[0]:.5f}, theta_1: {p[1]:.5f}",
     "prose": lambda t, p: f"After {t} iterations b = {p[0]}, m = {p[1]}, error = {loss(p)}",
     "chinese": lambda t, p: f"第{t}次迭代：w＝{p[1]:.5f}，b＝{p[0]:.5f}，损失＝{loss(p):.3f}",
+    "step last": lambda t, p: f"m {p[1]}, c {p[0]}, cost {loss(p)} iteration {t}",
+    "accuracy": lambda t, p: f"第{t}轮，准确率：51.00%，权重：[{p[1]:.5f}]，偏置：{p[0]:.5f}",
+    "summary": lambda t, p: f"Epoch {t}, w={p[1]:.5f}, b={p[0]:.5f}" + f"\nDone! w = {p[1]} b = {p[0]}" * (t == 20),
+    "warning": lambda t, p: "a.py:7: RuntimeWarning: overflow\n  j = (1 - y)**2\n" * (t == 3) + f"{p[0]} {p[1]}",
     "chatter": lambda t, p: "Training on 4 samples\n" * (t == 0) + f"theta = {p}" + "\nDone in 0.2 s" * (t == 20),
 }
 
@@ -172,7 +177,7 @@ def test_the_path_is_shown_against_unscaled_descent():
         ("1,2,3\n4,5,6\n7,8,9", "needs 2 numbers"),
         ("1.5\n2.5", "needs 2 numbers"),
         ("1,2\n3,4\n5\n6,7", "Line 3"),
-        ("hello", "no iterates"),
+        ("hello", "no steps"),
         ("1,2", "two rows"),
         ("step 2: 1 2\nstep 1: 3 4", "must rise"),
         ("step 0: 1 2\nstep 999999999: 3 4", "limit"),
@@ -216,5 +221,80 @@ def test_a_gradient_for_data_is_refused():
 @pytest.mark.parametrize("cell", ["", "n/a"])
 def test_a_missing_number_is_not_made_up_from_the_step_column(cell):
     experiment = Options(formula="x^2+2y^2", lr=0.1).experiment()
-    with pytest.raises(InputError, match="Line 2 of the trace has no number for x"):
+    with pytest.raises(InputError, match="Line 2 of the printout has no number for x"):
         check_trace(experiment, f"step,x,y\n0,{cell},3.0\n1,4.0,1.8\n2,3.2,1.08")
+
+
+def homework(x=X, y=Y, lr=0.01, every=10, line="Epoch {t}, Loss: {loss:.6f}, w: {w:.6f}, b: {b:.6f}", slip=None):
+    """As students write it: from zeros, with the loss taken before the update and all printed after it."""
+    w, b, lines = 0.0, 0.0, []
+    with np.errstate(all="ignore"):
+        for t in range(200):
+            column = x[:, None] if slip == "shapes" else x
+            error = w * column + b - y
+            slopes = 2 * np.mean(error * (1 if slip == "no x" else column)), 2 * np.mean(error)
+            w, b = np.array([w, b]) - lr * np.array(slopes) * {"sign": -1, "sum": len(x)}.get(slip, 1)
+            lines += [line.format(t=t, loss=np.mean(error**2), w=w, b=b)] * (t % every == 0)
+    return "\n".join(lines)
+
+
+def test_a_printout_after_each_update_keeps_the_start_and_its_steps():
+    check = check_trace(fit(), homework())
+    race = prepare(check.shown)
+    assert check.ok and race.given_start == (0, 0)
+    assert race.recorded(0).path[[1, 11, 191]] == pytest.approx(race.run(0).finish().path[[1, 11, 191]], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "scaled", [(X - X.mean()) / X.std(), (X - X.mean()) / X.std(ddof=1), (X - 1) / 5, (X - X.mean()) / 5, X / 6]
+)
+@pytest.mark.parametrize("lr", [0.3, None])
+def test_any_usual_scaling_is_recognised(scaled, lr):
+    check = check_trace(fit(lr=lr), homework(scaled, lr=0.3))
+    assert check.ok and "scales" in check.notes and check.shown.problem.scale == "standard"
+
+
+def test_an_unscaled_program_is_recognised_beside_a_scaled_set_up():
+    check = check_trace(fit(scale="standard"), homework(), scaled=True)
+    assert check.ok and check.shown.problem.scale == "none"
+
+
+@pytest.mark.parametrize(("slip", "words"), [("shapes", "(n, 1)"), ("no x", "own feature"), ("sum", "add up the 4")])
+def test_slips_of_a_linear_model(slip, words):
+    check = check_trace(fit(lr=0.02), homework(lr=0.02, every=50, slip=slip))
+    assert not check.ok and words in check.message and check.first_wrong_step == 1
+
+
+@pytest.mark.parametrize(("slip", "mistake"), [(None, None), ("sign", "sign"), ("sum", "factor")])
+@pytest.mark.parametrize("every", [1, 10])
+def test_the_loss_alone(slip, mistake, every):
+    check = check_trace(fit(), homework(every=every, line="Epoch {t}, Loss: {loss:.4f}", slip=slip))
+    assert (check.ok, check.mistake) == (mistake is None, mistake)
+
+
+def test_losses_from_an_unknown_start_are_not_judged():
+    with pytest.raises(InputError, match="print the parameters too"):
+        check_trace(fit(), "\n".join(f"epoch {t} loss {loss(p)}" for t, p in enumerate(descend())))
+
+
+def test_an_empty_cell_is_named_as_the_cause_of_nan():
+    x = np.array([1.0, 5.0, np.nan, 2.5])
+    assert "empty cells" in check_trace(fit(data={"x": x, "y": Y}), homework(x)).message
+
+
+def test_the_logarithm_of_zero_is_named_as_the_cause_of_nan():
+    x, y, w, b, lines = np.array([30.0, 45, 60, 75, 90]), np.array([0, 1, 0, 1, 1]), 0.0, 0.0, []
+    with np.errstate(all="ignore"):
+        for t in range(8):
+            p = 1 / (1 + np.exp(-w * x - b))
+            lines.append(f"{t}: w={w} b={b} loss={-np.mean(y * np.log(p) + (1 - y) * np.log(1 - p))}")
+            w, b = w - 0.1 * np.mean((p - y) * x), b - 0.1 * np.mean(p - y)
+    setup = {"data": {"x": x, "y": y}, "model": "logistic", "lr": 0.1}
+    check = check_trace(fit(**setup), "\n".join(lines))
+    assert "nan" in lines[1] and check.ok and "log(0)" in check.message
+    assert "log(0)" in gdviz.run(**setup).runs[0].findings[0].message
+
+
+def test_an_unknown_mistake_comes_with_the_gradient_to_compare():
+    message = check_trace(fit(), printed(descend(MISTAKES["unknown"]))).message
+    assert "({:.4g}, {:.4g})".format(*gradient(np.array([2.0, 2.0]))) in message

@@ -1,5 +1,7 @@
 """Sweeps, basins and tuning."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -150,3 +152,15 @@ def test_the_median_and_spread_are_those_of_the_seeds_runs():
     best = tuning.racers[0]
     assert [best.spread[0], best.score, best.spread[1]] == losses
     assert tuning.protocol["seeds"] == [5, 6, 7]
+
+
+def test_a_lead_that_holds_only_at_the_very_best_rate_is_said_to():
+    names = ["gd", "momentum", "adam", "nadam", "qhadam"]
+    tuning = tune(race_of(function="rosenbrock", optimizers=names, max_steps=600))
+    ranked = sorted(zip(names, tuning.racers, strict=True), key=lambda pair: pair[1].score)
+    warned = 0
+    for (name, first), (_name, second) in pairwise(ranked):
+        if any(line.startswith(f"{first.name} ends below {second.name}") for line in tuning.summary):
+            race, warned = race_of(function="rosenbrock", optimizers=[name], max_steps=600), warned + 1
+            assert np.median(sweep(race, 0, {"lr": first.rate * np.linspace(0.9, 0.99, 10)}).loss) > second.score
+    assert warned

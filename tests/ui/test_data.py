@@ -171,6 +171,6 @@ def test_many_features_show_predicted_against_actual(open_window):
 def test_a_change_of_model_is_dropped_once_its_table_has_gone(open_window):
     ui = open_window(**LINE)
     ui.context.edits.change_model("poly:2", lambda error: None)
-    ui.window.sources.open_function("booth")
+    ui.context.edits.open_function("booth")
     ui.settle()
     assert ui.experiment.problem == Problem(function="booth")

@@ -8,9 +8,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from gdviz.engine.plan import Status
+from gdviz.study.changes import catalogue_race
 from gdviz.study.experiment import MOST_RACERS
 from gdviz.ui.fields import TextField
-from tests.ui.driver import pixels
+from tests.ui.driver import name_file, pixels
 
 
 def test_a_typed_formula_gets_a_start_and_rates_that_work(open_window):
@@ -194,3 +195,36 @@ def test_a_slider_stands_an_extreme_number(open_window, extreme):
     for share in 0, 1:
         ui.slide(racers.rate.slider, share)
         assert 1e-304 < ui.experiment.racers[0].lr < 1e303
+
+
+def test_a_function_brings_its_own_race_unless_the_user_has_one(open_window):
+    ui = open_window(formula="x^2")
+    ui.context.edits.open_function("beale")
+    ui.settle()
+    assert ui.experiment == catalogue_race("beale")
+    ui.pick(ui.window.racers.rule, "Lion")
+    mine = [racer.optimizer for racer in ui.experiment.racers]
+    ui.context.edits.open_function("rosenbrock")
+    ui.settle()
+    assert [racer.optimizer for racer in ui.experiment.racers] == mine
+
+
+def test_a_first_table_is_fitted_by_gradient_descent_alone(open_window):
+    ui = open_window(formula="x^2")
+    ui.context.edits.open_function("hills")
+    ui.menu("generate=line")
+    assert [racer.optimizer for racer in ui.experiment.racers] == ["gd"]
+
+
+def test_an_own_optimizer_is_loaded_and_loaded_again(open_window, tmp_path):
+    ui, path = open_window(formula="x^2", start="1", lr=0.1, max_steps=3), tmp_path / "mine.py"
+    rule = "import gdviz\nclass Mine(gdviz.Optimizer):\n    default_lr = 1\n    def step(self, x, g, lr, t, s, f):\n"
+    for step, first in ("-0.25 * g", 0.5), ("-0.125 * g", 0.75):
+        path.write_text(f"{rule}        return {{'step': {step}}}\n")
+        ui.menu("plugin")
+        name_file(ui.dialog(), path)
+        ui.settle()
+        assert ui.experiment.labels()[1:] == ["Mine"] and ui.traces[1].path[1, 0] == first
+    assert ui.window.racers.rule.currentText() == "Mine"
+    ui.window.export()
+    assert f"--plugin {path}" in ui.dialog().command.text()

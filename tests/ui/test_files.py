@@ -132,6 +132,6 @@ def test_a_teacher_builds_a_lesson_from_the_window(open_window):
     ui.press("Apply")
     scenes = storage.loads(storage.to_text(ui.context.session.document)).scenes
     assert [(each.title, each.racers[0].lr, each.question) for each in scenes] == [
-        ("Slow", 0.01, ""),
-        ("Fast", 0.4, "Will it overshoot?"),
+        ({"en": "Slow"}, 0.01, ""),
+        ({"en": "Fast"}, 0.4, {"en": "Will it overshoot?"}),
     ]

@@ -73,7 +73,7 @@ def test_save_asks_before_another_problem_replaces_the_file(open_window, tmp_pat
     ui = open_window(formula="x^2")
     ui.context.session.save(path := tmp_path / "mine.toml")
     ui.settle()
-    ui.window.sources.open_function("beale")
+    ui.context.edits.open_function("beale")
     ui.menu("save")
     ui.press("Cancel")
     assert storage.load(path).scenes[0].problem.formula == "x^2"

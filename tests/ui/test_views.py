@@ -252,3 +252,18 @@ def test_every_plot_survives_the_ends_of_the_floats(open_window, options):
         ui.key(key)
         box = np.reshape(ui.views["loss"].frame.box, (2, 2))
         assert np.isfinite(box).all() and (box[:, 0] < box[:, 1]).all()
+
+
+def test_a_run_that_thrashes_does_not_paint_the_map_over(open_window):
+    x = np.random.default_rng(0).uniform(30, 100, (100, 2))
+    ui = open_window(data=(x, x.sum(axis=1) + 20 * np.sin(x[:, 0]) > 130), model="logistic", lr=0.1)
+    ui.key("End")
+    view = ui.views["map"]
+    assert 100 < count_color(view, LIGHT.racer(0)) < 0.2 * view.area.width() * view.area.height()
+
+
+def test_the_legend_states_what_repeats_a_run(open_window):
+    ui = open_window(formula="x^2", optimizers=["momentum:lr=0.0009491,beta=0.96"], clip=2)
+    assert [words for _runner, words, _box in ui.window.stage.legend._entries] == [
+        "Momentum  η = 0.0009491, β = 0.96, clip = 2"
+    ]

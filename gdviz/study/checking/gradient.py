@@ -24,7 +24,7 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
     if experiment.problem.data is not None:
         message = _("A typed gradient can only be checked against a formula. For a fit, check your program's trace.")
         raise InputError(message, "gradient")
-    race = reference(experiment, False)
+    race = reference(experiment, "none")
     f, plan = race.f, race.plans[0]
     entries = parse_list(text, f.names)
 
@@ -37,15 +37,13 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
         slack = (1e-4 if experiment.problem.python else 1e-7) * (np.abs(right) + 1e-3 * np.median(np.abs(right)))
         off = ~(np.abs(given - right) <= slack)
         start = race.start[:, None]
-        theirs, ours = (
-            np.array([start, *islice(replay(f, plan, start, "right", 1.0, g), min(plan.max_steps, _SHOWN_STEPS))])[
-                ..., 0
-            ]
-            for g in (typed, None)
+        runs = (
+            islice(replay(f, plan, start, "right", 1.0, g), min(plan.max_steps, _SHOWN_STEPS)) for g in (typed, None)
         )
+        theirs, ours = (np.array([start, *run])[..., 0] for run in runs)
         finite = leading(np.isfinite(theirs).all(axis=1))
-        shown = with_path(race, _("With your gradient"), theirs[:finite], plan.lr)
-        warning, values = rate_warning(shown) if race.experiment.racers[0].lr else ("", {})
+        shown = with_path(race.pinned, _("With your gradient"), theirs[:finite], np.arange(finite))
+        warning, values = rate_warning(race) if race.experiment.racers[0].lr else ("", {})
         if not off.any():
             text = _("Your gradient is right: it agrees with the true one at {count} points.")
             return Check(True, None, None, values, sentences(text.format(count=points.shape[1]), warning), shown)

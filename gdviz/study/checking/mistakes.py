@@ -8,6 +8,7 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.i18n import N_, _, sentences
 from gdviz.core.numbers import show
+from gdviz.problems.fit import is_linear
 from gdviz.study.checking.replay import Attempt, Habit
 
 _SEQUENTIAL = N_(
@@ -24,6 +25,17 @@ _HABITS: dict[Habit, tuple[str, str]] = {
     "once": ("stale-gradient", N_("You reuse the first gradient at every step. Work it out again inside the loop.")),
     "forward": ("sequential-update", _SEQUENTIAL),
     "backward": ("sequential-update", _SEQUENTIAL),
+    "paired": (
+        "unknown",
+        N_(
+            "You subtract arrays of shapes (n, 1) and (n,), so each prediction meets every target. "
+            "Give both the same shape, as with ravel()."
+        ),
+    ),
+    "featureless": (
+        "unknown",
+        N_("Each weight gets the intercept's gradient. Multiply the errors by the weight's own feature first."),
+    ),
     "lagging": (
         "stale-gradient",
         N_("Each step uses the gradient of the position before. Work it out after the update."),
@@ -37,44 +49,52 @@ _HABITS: dict[Habit, tuple[str, str]] = {
 
 @dataclass(frozen=True)
 class Mistake:
-    """`factor` is what the user's steps are multiplied by, besides any other fault."""
+    """`factor` is what the user's steps are multiplied by, besides any other fault.
+
+    Unless it is `sure`, it does not give the user's numbers by itself.
+    """
 
     code: str
     message: str
     factor: float = 1.0
     values: dict[str, float] = field(default_factory=dict)
+    sure: bool = True
 
 
 def explain(attempt: Attempt, rated: bool) -> Mistake | None:
     """The simplest mistake that gives the user's rows. Unless `rated`, the rate is free, and comes back as `factor`."""
     names = np.array(attempt.f.labels)
-    still = (attempt.points == attempt.points[0]).all(axis=0)
+    still = np.broadcast_to((attempt.points == attempt.points[0]).all(axis=0), len(names))
     habits = list(_habits(attempt))
     frozen = _("Your updates never reach {names}. Check that each parameter has a gradient, and that it is stored.")
     frozen = frozen.format(names=", ".join(names[still][:8]))
     for habit in habits if rated else ():
         if not attempt.mismatch(habit):
             return Mistake(_HABITS[habit][0], _(_HABITS[habit][1]))
-    if still.all() or (rated and still.any() and not attempt.mismatch("right", 1.0 * ~still)):
+    if still.all():
+        return Mistake("frozen-parameter", frozen, sure=False)
+    if rated and still.any() and not attempt.mismatch("right", 1.0 * ~still):
         return Mistake("frozen-parameter", frozen)
     if factor := fitting_factor(attempt, "right", rated):
         return _scaled(attempt, factor, rated)
-    for habit in habits:
+    for habit in habits if len(attempt.points) > 2 else ():  # A habit and a free factor explain almost any one row.
         if factor := fitting_factor(attempt, habit, rated):
             return _besides(Mistake(_HABITS[habit][0], _(_HABITS[habit][1])), attempt, factor, rated)
     if still.any():
         factor = fitting_factor(attempt, "right", rated, 1.0 * ~still)
-        return _besides(Mistake("frozen-parameter", frozen), attempt, factor or 1.0, rated)
-    return _each_scaled(attempt, rated) if 1 < len(names) <= 12 and len(attempt.points) > 2 else None
+        return _besides(Mistake("frozen-parameter", frozen, sure=bool(factor)), attempt, factor or 1.0, rated)
+    return _each_scaled(attempt, rated) if 1 < attempt.points.shape[1] <= 12 and len(attempt.points) > 2 else None
 
 
 def _habits(attempt: Attempt) -> Iterator[Habit]:
-    if not (attempt.points % 1).any():
+    if attempt.origin is None and not (attempt.points % 1).any():
         yield from ("whole-position", "whole-step")
     yield "once"
-    if 1 < attempt.points.shape[1] <= 50:
+    if 1 < len(attempt.start) <= 50:
         yield from ("forward", "backward")
     yield from ("summed", "lagging")
+    if is_linear(attempt.f) and len(attempt.start) > 1 and not attempt.plan.batch_size:
+        yield from ("paired", "featureless")
 
 
 def fitting_factor(attempt: Attempt, habit: Habit, rated: bool, mask: Array | float = 1.0) -> float | None:
@@ -84,10 +104,10 @@ def fitting_factor(attempt: Attempt, habit: Habit, rated: bool, mask: Array | fl
     """
     best, unit = attempt.best_factor(habit, mask), 1.0 if rated else attempt.plan.lr
     rows = attempt.f.rows or 1
-    usual = [value for value in (rows, 1 / rows, rows / 2, 2 / rows, 0.5 / rows) if rated and rows > 1]
-    usual = [np.copysign(value, best) for value in usual if abs(value / abs(best or 1) - 1) < 0.05]
+    usual = [sign * value for sign in (1, -1) for value in (1, rows, 1 / rows, rows / 2, 2 / rows, 0.5 / rows) if rated]
+    near = [value for value in usual if abs(value / (best or 1) - 1) < 0.05]
     rounded = [float(f"{best * unit:.{digits}g}") / unit for digits in (1, 2, 3, 4, 6, 12)]
-    fits = (factor for factor in dict.fromkeys(usual + rounded) if not attempt.mismatch(habit, factor * mask))
+    fits = (factor for factor in dict.fromkeys(near + rounded + usual) if not attempt.mismatch(habit, factor * mask))
     return next(fits, None) if np.isfinite(best) else None
 
 

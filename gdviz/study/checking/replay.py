@@ -10,17 +10,32 @@ from gdviz.core import Array
 from gdviz.core.work import tick
 from gdviz.engine.loop import felt
 from gdviz.engine.plan import Plan
+from gdviz.problems.fit import Fit
 from gdviz.problems.objective import Objective
 
-Habit = Literal["right", "forward", "backward", "once", "lagging", "summed", "whole-position", "whole-step"]
-"""How a program goes about a step: rightly, a parameter at a time, with an old gradient, or in whole numbers."""
+Habit = Literal[
+    "right", "forward", "backward", "once", "lagging", "summed", "whole-position", "whole-step", "paired", "featureless"
+]
+"""How a program goes about a step: rightly, a parameter at a time, with an old gradient, in whole numbers, or with one
+of two wrong gradients of a linear model."""
+
+
+def _gradient(f: Objective, habit: Habit) -> Callable[[Array], Array]:
+    if habit == "featureless":
+        return lambda theta: np.repeat(f.gradient(theta)[:1], len(theta), axis=0)
+    if habit == "paired":  # Each prediction meets every target, which comes to the same as meeting their mean.
+        assert isinstance(f, Fit)
+        slopes = f.loss.slope(np.zeros(f.rows), f.y)
+        shift = f.share * (f.inputs @ (slopes.mean() - slopes))
+        return lambda theta: f.gradient(theta) + shift[:, None]
+    return f.gradient
 
 
 def replay(
     f: Objective, plan: Plan, theta: Array, habit: Habit, factor: Any, gradient: Callable[[Array], Array] | None = None
 ) -> Iterator[Array]:
     """Iterates (D, B) from step 1 on, without end. Each step is multiplied by `factor`, which broadcasts."""
-    state, gradient, old = plan.optimizer.init(theta), gradient or f.gradient, None
+    state, gradient, old = plan.optimizer.init(theta), gradient or _gradient(f, habit), None
     t = 0
     while True:
         tick()
@@ -49,7 +64,10 @@ def replay(
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """The user's iterates (N, D), the start first, at `steps`. They are in the file's units unless `raw`."""
+    """The user's iterates (N, D), the start first, at `steps`. They are in the file's units unless `raw`.
+
+    Where only the loss was printed, that is the one column of `points`: `unit` times the loss, from `origin` on.
+    """
 
     f: Objective
     plan: Plan
@@ -57,6 +75,12 @@ class Attempt:
     errors: Array
     steps: Array
     raw: bool = False
+    origin: Array | None = None
+    unit: float = 1.0
+
+    @property
+    def start(self) -> Array:
+        return np.asarray(self.points[0]) if self.origin is None else self.origin
 
     def head(self, rows: int) -> "Attempt":
         return replace(self, points=self.points[:rows], errors=self.errors[:rows], steps=self.steps[:rows])
@@ -67,23 +91,27 @@ class Attempt:
         for gap in np.diff(self.steps):
             for _step in range(gap):
                 theta = next(iterates)
-            yield theta if self.raw else self.f.to_user(theta)
+            if self.origin is not None:
+                yield self.unit * self.f.value(theta)[None]
+            else:
+                yield theta if self.raw else self.f.to_user(theta)
 
     def mismatch(self, habit: Habit = "right", factor: Any = 1.0) -> tuple[int, Array, Array] | None:
         """The first row that rounding cannot explain, what it should be, and which of its entries are off.
 
         Neighbouring starts run alongside, to show how far the rounding of the start has spread by each row.
         """
-        start, count = self.points[0], self.points.shape[1]
+        start, count = self.start, len(self.start)
         exact = habit.startswith("whole")
         nudges = np.eye(count) if count <= 12 else np.random.default_rng(0).choice([-0.3, 0.3], (count, 12))
-        doubt = (self.errors[0] + 2e-7 * np.abs(start)) * (not exact)
+        doubt = (self.errors[0] * (self.origin is None) + 2e-7 * np.abs(start)) * (not exact)
         starts = start[:, None] + np.column_stack([0 * start, nudges * doubt[:, None]])
-        walked, last = np.zeros(count), start
+        walked, last = np.zeros(self.points.shape[1]), self.points[0]
         for row, batch in enumerate(self.rows(starts, habit, np.reshape(factor, (-1, 1))), 1):
             right, given = batch[:, 0], self.points[row]
-            if not np.abs(right).max() < 1e30 and not np.abs(given).max() < 1e15:
-                return None  # Both have blown up. Single precision overflows from here.
+            sizes = np.abs([right, given]).max(axis=1)
+            if not (sizes < 1e20).any() and not (sizes < 1e290).all():
+                return None  # Both have blown up, and one has overflowed. Single precision does so early.
             walked, last = walked + np.abs(right - last), right
             spread = np.abs(batch[:, 1:] - batch[:, :1]).sum(axis=1)
             # The last two terms allow for single precision and for gradients taken by finite differences.
@@ -99,7 +127,7 @@ class Attempt:
         grid = np.outer([1, -1], np.geomspace(1e-7, 1e5, 241)).ravel()
         ratios = self.first_ratios()
         guesses = np.concatenate([ratios[np.isfinite(ratios)][:8], grid])
-        mask = np.broadcast_to(mask, self.points.shape[1])[:, None]
+        mask = np.broadcast_to(mask, len(self.start))[:, None]
         misfit = np.sum(near._misses(habit, mask * guesses) ** 2, axis=0)
         return float(self._refined(habit, mask, guesses[[np.nan_to_num(misfit, nan=np.inf).argmin()]])[0])
 
@@ -110,12 +138,12 @@ class Attempt:
 
     def first_ratios(self) -> Array:
         """The user's first move over the right one, for each parameter."""
-        start = self.points[0]
-        return np.asarray((self.points[1] - start) / (next(self.rows(start[:, None], "right", 1.0))[:, 0] - start))
+        first, right = self.points[0], next(self.rows(self.start[:, None], "right", 1.0))[:, 0]
+        return np.asarray((self.points[1] - first) / (right - first))
 
     def _misses(self, habit: Habit, factors: Array) -> Array:
         """For factors (D, B): how far each printed number is missed, in units of its rounding. Shape (numbers, B)."""
-        starts = np.repeat(self.points[0][:, None], factors.shape[1], axis=1)
+        starts = np.repeat(self.start[:, None], factors.shape[1], axis=1)
         misses = np.array(list(self.rows(starts, habit, factors))) - self.points[1:, :, None]
         unit = self.errors[1:] + 1e-6 * np.abs(self.points[1:] - self.points[0]).max(axis=1, keepdims=True) + 1e-300
         return np.asarray((misses / unit[..., None]).reshape(-1, factors.shape[1]))

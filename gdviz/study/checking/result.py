@@ -14,7 +14,7 @@ from gdviz.study.race import Race, prepare
 
 @dataclass(frozen=True)
 class Check:
-    """`shown` draws the user's path against the right one."""
+    """`shown` draws the user's path against the right one. `message` ends with the `notes` on how it was read."""
 
     ok: bool
     first_wrong_step: int | None
@@ -22,29 +22,29 @@ class Check:
     values: dict[str, float]
     message: str
     shown: Experiment | None = None
+    notes: str = ""
 
     def to_json(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "shown"}
+        return {key: value for key, value in vars(self).items() if key not in ("shown", "notes")}
 
 
-def reference(experiment: Experiment, scaled: bool) -> Race:
-    """The chosen racer alone. Unless `scaled`, the features are as in the file, as in a plain program."""
-    if experiment.problem.data is not None and not scaled:
-        experiment = with_problem(experiment, experiment.problem.but(scale="none"))
+def reference(experiment: Experiment, scale: str) -> Race:
+    """The chosen racer alone, with any features scaled in this way."""
+    if experiment.problem.data is not None:
+        experiment = with_problem(experiment, experiment.problem.but(scale=scale))
     racer = experiment.racers[experiment.chosen]
     return prepare(experiment.but(racers=(racer.but(hidden=False),)).with_view(chosen=0))
 
 
-def with_path(race: Race, name: str, path: Array, lr: float) -> Experiment:
+def with_path(experiment: Experiment, name: str, path: Array, steps: Array) -> Experiment:
     """With `path` (N, D), in the user's units, in place of any earlier one of that name, and starting where it does."""
-    recorded = Recorded(name, tuple(map(tuple, path.tolist())))
-    others = tuple(each for each in race.experiment.paths if each.name != name)
-    return race.experiment.but(start=recorded.points[0], paths=(*others, recorded)).with_racer(0, lr=lr)
+    recorded = Recorded(name, tuple(map(tuple, path.tolist())), tuple(steps.tolist()) if steps[-1] >= len(path) else ())
+    others = tuple(each for each in experiment.paths if each.name != name)
+    return experiment.but(start=recorded.points[0], paths=(*others, recorded))
 
 
-def rate_warning(shown: Experiment, factor: float = 1.0) -> tuple[str, dict[str, float]]:
+def rate_warning(race: Race, factor: float = 1.0) -> tuple[str, dict[str, float]]:
     """A sentence if the rate, or the rate times the user's stray factor, is above the stable limit."""
-    race = prepare(shown)
     lr, limit = race.plans[0].lr, rate_limit(race, 0)
     if limit is None or max(lr, lr * factor) < limit:
         return "", {}

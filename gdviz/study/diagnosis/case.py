@@ -11,8 +11,8 @@ from gdviz.engine.minimum import at_minimum
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
 from gdviz.engine.trace import Trace
-from gdviz.problems.fit import Fit, LeastSquares
-from gdviz.problems.models import Linear, Network
+from gdviz.problems.fit import Fit, LeastSquares, is_linear
+from gdviz.problems.models import Network
 from gdviz.study.diagnosis.bending import is_dense, spectrum
 from gdviz.study.diagnosis.ground import Scouts, descend, scout, stand_in
 from gdviz.study.race import Race
@@ -75,7 +75,7 @@ class Case:
         self.swinging = self.tail.swinging and not self.broke
         self.climbed = bool(min(self.tail.loss, self.loss) > trace.losses[0] + 1e-9 * abs(trace.losses[0]))
         self.fit = race.f if isinstance(race.f, Fit) else None
-        self.linear = self.fit is not None and isinstance(self.fit.model, Linear)
+        self.linear = is_linear(race.f)
         self.network = self.fit is not None and isinstance(self.fit.model, Network)
         self.base = self._base()
         self.f = stand_in(race.f, self.base)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.problems.curvature import eigen
 from gdviz.problems.fit import Fit, LeastSquares
 from gdviz.problems.models import Network
@@ -12,6 +12,19 @@ from gdviz.study.diagnosis.finding import Evidence, Finding, found
 
 _MOST_COLUMNS = 600
 """With more, the columns' overlaps are not examined."""
+LOG_OF_ZERO = N_(
+    "Some probabilities round to exactly 0 or 1, where a plain program takes log(0) and prints a loss of NaN or inf. "
+    "np.logaddexp(0, z) - y * z gives the same loss safely."
+)
+
+
+def rounds_to_certainty(case: Case) -> bool:
+    """Whether a classifier's 1 − p is lost in rounding for some row, early on or at the end."""
+    fit = case.fit
+    if fit is None or not fit.classifies or not case.linear:
+        return False
+    thetas = np.concatenate([case.trace.path[:50], case.end[None]])
+    return bool((thetas @ fit.inputs[:, fit.sample(2000)] > 37).any())
 
 
 def collinear(case: Case) -> Finding | None:

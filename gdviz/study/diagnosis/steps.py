@@ -3,7 +3,8 @@
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
+from gdviz.core.numbers import show
 from gdviz.engine.chance import batch_rows
 from gdviz.engine.loop import begin, block_size, move
 from gdviz.engine.plan import Status
@@ -73,6 +74,8 @@ def _over_limit(case: Case, title: str, first: int, violent: bool) -> Finding | 
         return over(message, lr, at_start, 0)
     elif lr >= at_goal * _AT_LIMIT:
         message = _("The minimum is too sharp for the rate {lr}: only rates below {lr_limit} can settle in it.")
+        if at_start < 0.9 * at_goal:
+            message = sentences(message, _("At the start the limit is {limit}.").format(limit=show(at_start, 3)))
         return over(message, lr, at_goal, first)
     if violent and case.plan.batch_size and lr > (limit := _batch_limit(case)):
         message = _(

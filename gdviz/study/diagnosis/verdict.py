@@ -1,9 +1,11 @@
 """Weighing the findings: which apply together, in what order, and what they add up to."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.core.i18n import _
+from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
@@ -21,6 +23,8 @@ def diagnose(race: Race, index: int, trace: Trace) -> Diagnosis:
         case = Case(race, index, trace)
         ray = shape.way_out(case)
         findings = tuple(filter(None, _findings(case, ray)))
+        if findings and data.rounds_to_certainty(case):
+            findings = replace(findings[0], message=sentences(findings[0].message, _(data.LOG_OF_ZERO))), *findings[1:]
         codes = {finding.code for finding in findings}
         starts = _starts(case, codes)
         least = None if case.goal is None else case.least
@@ -76,6 +80,8 @@ def _verdict(case: Case, codes: set[str]) -> str:
             text = _("It blew up: step {next} went beyond the largest number that can be held.")
         else:
             text = _("It blew up: by step {steps} the loss had grown to {loss}.")
+            if case.steps < case.plan.max_steps:
+                text = sentences(text, _("Next it overflows, which a program prints as inf and then NaN."))
     elif case.status == Status.STALLED:
         text = _("It stopped at step {steps}, but not at a minimum.")
     elif "separable" in codes:
@@ -123,7 +129,7 @@ def _starts(case: Case, codes: set[str]) -> tuple[tuple[float, ...], ...]:
             lower = scouts.points[:, scouts.settled.argmax()]
         if lower is not None:
             starts += [_beside(case, lower, share * (case.start - lower)) for share in (0.5, 0.2, 0.05, 0.01)]
-    return tuple(starts)
+    return tuple(start for start in starts if np.isfinite(start).all())
 
 
 def _beside(case: Case, point: Array, offset: Array) -> tuple[float, ...]:
@@ -131,4 +137,5 @@ def _beside(case: Case, point: Array, offset: Array) -> tuple[float, ...]:
     start = case.race.f.to_user(point + offset)
     apart = np.abs(start - case.race.f.to_user(point))
     places = 1 - np.floor(np.log10(np.maximum(apart, 1e-6 * np.abs(start) + 1e-12)))
-    return tuple(round(float(value), int(count)) + 0.0 for value, count in zip(start, places, strict=True))
+    digits = np.nan_to_num(places).clip(-300, 300).astype(int).tolist()
+    return tuple(round(value, count) + 0.0 for value, count in zip(start.tolist(), digits, strict=True))

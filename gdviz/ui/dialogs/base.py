@@ -36,6 +36,8 @@ def choose_file(
 ) -> None:
     dialog = QFileDialog(parent, title, str(save_as or ""), kinds)
     dialog.setFileMode(QFileDialog.FileMode.AnyFile if save_as else QFileDialog.FileMode.ExistingFile)
+    dialog.setLabelText(QFileDialog.DialogLabel.LookIn, _("Look in:"))  # Qt's own Chinese lacks these two.
+    dialog.setLabelText(QFileDialog.DialogLabel.FileType, _("Kind of file:"))
     if save_as:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(save_as.suffix)

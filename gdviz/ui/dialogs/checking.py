@@ -9,12 +9,13 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.study.changes import subject
 from gdviz.study.checking import Check, check_gradient, check_trace, read_printout
 from gdviz.study.experiment import Experiment
 from gdviz.ui.context import Context
 from gdviz.ui.dialogs.base import choose_file, fill
 from gdviz.ui.fields import Form, TextField, describe
-from gdviz.ui.widgets import button, check, label, row, say, set_role
+from gdviz.ui.widgets import button, label, row, say, set_role
 
 
 class CheckDialog(QDialog):
@@ -26,36 +27,39 @@ class CheckDialog(QDialog):
         intro = _("Set up your problem, optimizer and rate in the window. Then paste what your own program printed.")
         self.printout = QPlainTextEdit(tabChangesFocus=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.printout.setPlaceholderText("step 0: b=0 w=0\nstep 1: b=0.12 w=1.5\n…")
-        describe(self.printout, _("Your iterates"), _("The iterates that your program printed, the start first."))
-        self.scaled = check(_("My program scales the features"), lambda _on: None, "")
+        describe(
+            self.printout,
+            _("Your printout"),
+            _("The parameters or the loss at each step, as your program printed them."),
+        )
         self.open_button = button(_("Open a file…"), lambda: choose_file(self, _("Open"), "", self._open))
-        self.check_iterates = button(_("Check my iterates"), self._check_iterates, primary=True)
+        self.check_iterates = button(_("Check my printout"), self._check_iterates, primary=True)
         self.check_gradient = button(_("Check my gradient"), self._check_gradient)
         self._form = Form()
         help = _("The gradient that you derived, such as 2x, 4y.")
         self.gradient = self._form.add(_("Gradient"), TextField(self.check_gradient), help)
         self.gradient.line.setPlaceholderText("2x, 4y")
         self.gradient.line.returnPressed.connect(self._check_gradient)
-        self.verdict = label("", "strong")
-        self.verdict.hide()
-        actions = row(self.open_button, self.scaled, None, self.check_iterates)
-        fill(self, _("Check my work"), label(intro), self.printout, actions, self._form, self.verdict)
+        self.verdict, self.notes = label("", "strong"), label("", "muted")
+        actions = row(self.open_button, None, self.check_iterates)
+        fill(self, _("Check my work"), label(intro), self.printout, actions, self._form, self.verdict, self.notes)
         self.resize(520, 360)
         self.move(parent.geometry().bottomRight() - QPoint(540, 440))  # Clear of the map, where the paths will show.
+        self._subject: object = None
         self.controller.edited.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        fitting = self.controller.experiment.problem.data is not None
-        self.scaled.setVisible(fitting)
-        self._form.setVisible(not fitting)
+        self._form.setVisible(self.controller.experiment.problem.data is None)
+        if (now := subject(self.controller.experiment)) != self._subject:
+            self._subject = now
+            self._say("")
 
     def _open(self, path: Path) -> None:
-        scaled = self.scaled.isChecked()
-        self._start(lambda experiment: check_trace(experiment, read_printout(path), scaled))
+        self._start(lambda experiment: _check_printout(experiment, read_printout(path)))
 
     def _check_iterates(self) -> None:
-        self._start(partial(check_trace, text=self.printout.toPlainText(), scaled=self.scaled.isChecked()))
+        self._start(partial(_check_printout, text=self.printout.toPlainText()))
 
     def _check_gradient(self) -> None:
         self._start(partial(check_gradient, text=self.gradient.line.text()))
@@ -65,12 +69,21 @@ class CheckDialog(QDialog):
         self.context.crew["check"].call(partial(checker, base), partial(self._show, base), self._refuse, _("Checking"))
 
     def _refuse(self, error: InputError) -> None:
-        say(self.verdict, str(error))
-        set_role(self.verdict, "error")
+        self._say(str(error), role="error")
+
+    def _say(self, verdict: str, notes: str = "", role: str = "strong") -> None:
+        say(self.verdict, verdict)
+        say(self.notes, notes)
+        set_role(self.verdict, role)
 
     def _show(self, base: Experiment, result: Check) -> None:
-        say(self.verdict, result.message)
-        set_role(self.verdict, "strong")
+        self._say(result.message.removesuffix(result.notes), result.notes)
         if result.shown and self.controller.experiment.but(view=base.view) == base:
             self.controller.edit(result.shown)
-            self.context.playback.seek(len(result.shown.paths[-1].points) - 1 if result.shown.paths else 0)
+            for path in result.shown.paths[-1:]:
+                self.context.playback.seek(path.steps[-1] if path.steps else len(path.points) - 1)
+
+
+def _check_printout(experiment: Experiment, text: str) -> Check:
+    """Whoever has set a rate has also seen whether the features are scaled."""
+    return check_trace(experiment, text, scaled=experiment.racers[experiment.chosen].lr is not None)

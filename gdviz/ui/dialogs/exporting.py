@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QPixmap
@@ -10,9 +11,13 @@ from PySide6.QtWidgets import QDialog, QLabel, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
+from gdviz.core.numbers import typed
+from gdviz.core.text import command_line
 from gdviz.export.pictures import figure_of
-from gdviz.export.request import NUMBERS, SECONDS, VIDEOS, Request, checked_size, usual_size
+from gdviz.export.request import FIGURES, NUMBERS, SECONDS, VIDEOS, Request, checked_size, usual_size
 from gdviz.export.staging import Take, turns
+from gdviz.study.experiment import Layout
+from gdviz.study.plugins import FILES
 from gdviz.ui.context import Context
 from gdviz.ui.dialogs.base import choose_file
 from gdviz.ui.exporter import ExportJob, drawable, for_export
@@ -41,7 +46,8 @@ _PREVIEW = QSize(600, 420)
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, context: Context, view_names: Sequence[str]) -> None:
+    def __init__(self, parent: QWidget, context: Context, view_names: Sequence[str], alone: bool) -> None:
+        """It opens on the views of the last figure, unless one view `alone` is asked for."""
         super().__init__(parent)
         self.setWindowTitle(_("Export"))
         self.context = context
@@ -55,12 +61,15 @@ class ExportDialog(QDialog):
         self.views = {
             name: check(_(TITLES[name]), self._changed, _("Put this view in the picture.")) for name in offered
         }
+        layout = scene.view.figure
+        view_names = [name for name in layout.views if name in offered and not alone] or view_names
         for name, box in self.views.items():
             box.setChecked(name in view_names)
         self._boxes = form.add(_("Views"), boxed(column(*self.views.values())), _("What the picture shows."))
         self.pixels = form.add(_("Size"), TextField(), _("The width and height, in pixels."))
         themes = {"print": _("Print"), "light": _("Light"), "dark": _("Dark")}
         self.theme = form.add(_("Theme"), Choice(themes), _("The colours of the picture."))
+        self.theme.set_value(layout.theme)
         reaches = {None: _("The whole run"), int(scene.at): _("Up to step {step:,}").format(step=int(scene.at))}
         self.reach = form.add(_("Steps"), Choice(reaches), _("Show the whole run, or stop at the playhead."))
         self.seconds = form.number(_("Seconds"), SECONDS, self._set_seconds)
@@ -73,11 +82,14 @@ class ExportDialog(QDialog):
         self.problem, self.go = label("", "error"), button(_("Export…"), self._choose_file, primary=True)
         self.go.setDefault(True)
         form.setMinimumWidth(270)
+        self.command = label("", "muted")
         buttons = row(None, button(_("Cancel"), self.reject), self.go)
         body = row(column(form, self.problem, None), self.preview, spacing=16)
-        boxed(column(body, buttons, spacing=12), (14, 14, 14, 14), self)
+        boxed(column(body, self.command, buttons, spacing=12), (14, 14, 14, 14), self)
         self.format.set_value(context.settings.value("export/format", "png"))
         self.format.setCurrentIndex(max(self.format.currentIndex(), 0))
+        if layout.size and self.format.value() in FIGURES:
+            self.pixels.line.setText("{}x{}".format(*layout.size))
         for signal in (self.format.picked, self.theme.picked, self.reach.picked, self.pixels.line.textEdited):
             signal.connect(self._changed)
         context.controller.drawn.connect(self._changed)
@@ -127,6 +139,8 @@ class ExportDialog(QDialog):
             request, problem = None, str(error)
         say(self.problem, problem)
         self.go.setEnabled(request is not None)
+        if request:
+            self.command.setText(_("Once saved, this makes it again: {command}").format(command=self._command(request)))
         if kind in NUMBERS:
             self.preview.setText(_(_ABOUT[kind]))
         elif request:
@@ -139,6 +153,19 @@ class ExportDialog(QDialog):
             picture.setDevicePixelRatio(ratio)
             self.preview.setPixmap(picture)
 
+    def _command(self, request: Request) -> str:
+        path, racers = self.context.session.path or Path("experiment.toml"), self.context.controller.experiment.racers
+        words = ["export", path.name, "-o", f"{path.stem}.{request.kind}"]
+        options: dict[str, object] = {}
+        if request.drawn:
+            size = request.size and "{}x{}".format(*request.size)
+            options = {"view": ",".join(self.names), "size": size, "theme": request.theme, "step": request.step}
+        options |= {"seconds": typed(request.seconds)} if request.kind in VIDEOS else {}
+        words += [word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))]
+        for file in dict.fromkeys(FILES[racer.optimizer] for racer in racers if racer.optimizer in FILES):
+            words += ["--plugin", str(file)]
+        return command_line([*words, *["--orbit"] * request.orbit])
+
     def _choose_file(self) -> None:
         kind, session = self.format.value(), self.context.session
         folder = Path(str(self.context.settings.value("export/folder", "")))
@@ -147,10 +174,13 @@ class ExportDialog(QDialog):
 
     def export_to(self, path: Path) -> None:
         try:
-            ExportJob(self.context, self.names, self.request(path))
+            ExportJob(self.context, self.names, request := self.request(path))
         except InputError as error:
             say(self.problem, str(error))
             return
+        if request.kind in FIGURES:
+            chosen: dict[str, Any] = {"views": tuple(self.names), "size": request.size, "theme": request.theme}
+            self.context.controller.look(figure=Layout(**chosen))
         self.context.settings.setValue("export/format", self.format.value())
         self.context.settings.setValue("export/folder", str(path.parent))
         self.accept()

@@ -99,7 +99,7 @@ class ImportDialog(QDialog):
         if isinstance(source, Path):
             job = partial(read_table, source, self._reading)
         else:
-            job = partial(read_text, source, _("pasted table"), self._reading)
+            job = partial(_read_pasted, source, self._reading)
         self._worker.call(job, self._show_table, self._refuse, _("Reading the table"))
 
     def _show_progress(self) -> None:
@@ -191,6 +191,10 @@ class ImportDialog(QDialog):
         elif self._problem:
             edits.replace_problem(edits.fresh(self._problem))
         self.accept()
+
+
+def _read_pasted(text: str, reading: Reading) -> Table:
+    return replace(read_text(text, _("pasted table"), reading), name="pasted table")
 
 
 def _chosen(problem: Problem, target: str | None, features: list[str] | None) -> tuple[Problem, Dataset]:

@@ -1,12 +1,14 @@
 """A scene's title, notes, question and answer."""
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from gdviz.core.i18n import Text, _, language, localized
 from gdviz.ui.context import Context
 from gdviz.ui.dialogs.base import fill
 from gdviz.ui.fields import Form
-from gdviz.ui.widgets import button
+from gdviz.ui.widgets import button, check, label
 
 
 class SceneDialog(QDialog):
@@ -31,18 +33,32 @@ class SceneDialog(QDialog):
                 title, QPlainTextEdit(localized(self._before[name]), tabChangesFocus=True), help
             )
             box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 14)
+        help = _("Untick this to leave your changes in both scenes.")
+        self.restore = check(_("Put the scene that this came from back as it was"), lambda _on: None, help)
+        self.restore.setChecked(True)
+        hint = _("These words are for English. Switch the language to write them in another as well.")
         self.ok = button(_("Add the scene") if adding else _("Apply"), self._apply, primary=True)
-        fill(self, _("Scene"), form, buttons=[self.ok], closing=_("Cancel"))
+        fill(self, _("Scene"), form, self.restore, label(hint, "muted"), buttons=[self.ok], closing=_("Cancel"))
+        self.restore.setVisible(adding and context.scenes.in_lesson and place.strayed)
         self.setMinimumWidth(540)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Escape also ends the input of a Chinese word, so it does not throw away what has been typed."""
+        typed = self.lesson.isModified() or any(box.document().isModified() for box in self.boxes.values())
+        if not (typed and event.key() == Qt.Key.Key_Escape):
+            super().keyPressEvent(event)
 
     def _apply(self) -> None:
         words = {name: _rewritten(self._before[name], box.toPlainText()) for name, box in self.boxes.items()}
-        self.context.edits.write_scene(
-            words, _rewritten(self._lesson, self.lesson.text() or _("My lesson")), self._adding
-        )
+        lesson = _rewritten(self._lesson, self.lesson.text() or _("My lesson"))
+        self.context.scenes.write(words, lesson, self._adding, self.restore.isChecked())
         self.accept()
 
 
 def _rewritten(before: Text, now: str) -> Text:
-    """The words in other languages stay."""
-    return before | {language(): now.strip()} if isinstance(before, dict) else now.strip()
+    """The words in other languages stay, unless all are deleted. Those that a file gives for any language stay so."""
+    if (now := now.strip()) == localized(before):
+        return before
+    if isinstance(before, dict) and now:
+        return before | {language(): now}
+    return now if before or not now else {language(): now}

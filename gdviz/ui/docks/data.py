@@ -76,7 +76,7 @@ class DataPanel(Panel):
         self.more.suggest(bool(problem.l2 or experiment.batch_size))
         if started and isinstance(f := started.race.f, Fit):
             titled, words = problem.data.titled, _("{target} from {features}, in {rows:,} rows of {name}")
-            names = {"name": titled(problem.data.name)[:60], "target": titled(problem.target)[:40]}
+            names = {"name": problem.data.title[:60], "target": titled(problem.target)[:40]}
             features = listed([titled(name) for name in problem.features], 4)
             self.summary.setText(words.format(rows=f.rows, features=features[:120], **names))
             say(self.notes, sentences(*f.data.notes))

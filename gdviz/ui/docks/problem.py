@@ -12,12 +12,12 @@ from gdviz.core.numbers import show, typed
 from gdviz.core.settings import numbers
 from gdviz.problems.catalogue import function_named
 from gdviz.problems.typed import FormulaObjective
-from gdviz.study.experiment import Problem
 from gdviz.ui.context import Context
 from gdviz.ui.controller import Report
 from gdviz.ui.docks.data import DataPanel
 from gdviz.ui.docks.formula_box import FormulaBox
 from gdviz.ui.docks.panel import Panel
+from gdviz.ui.edits import FIRST_FORMULA
 from gdviz.ui.fields import Form, SettingsForm, TextField, describe
 from gdviz.ui.sources import Sources
 from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
@@ -92,7 +92,7 @@ class ProblemPanel(Panel):
 
     def _to_formula(self) -> None:
         if self.controller.experiment.problem.data is not None:
-            self.context.edits.replace_problem(self.context.edits.fresh(Problem(formula="x^2 + 3y^2")))
+            self.context.edits.replace_problem(self.context.edits.fresh(FIRST_FORMULA))
         self.formula.setFocus()
         self.formula.selectAll()
 

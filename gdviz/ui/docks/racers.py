@@ -1,5 +1,6 @@
 """The Optimizers dock: who races, and the chosen racer's settings."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,7 @@ from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
 
 
 class RacersPanel(Panel):
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, pick_plugin: Callable[[], None]) -> None:
         super().__init__(context)
         self.list = QListWidget()
         describe(self.list, _("Racers"), _("Click to choose a racer, double-click to rename it, untick to hide it."))
@@ -32,15 +33,15 @@ class RacersPanel(Panel):
         self._listed: Any = None
         self.add = tool("add", _("Add a racer"), None)
         self.add.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self.add.setMenu(menu := QMenu(self))
-        for name in OPTIMIZERS:
-            menu.addAction(title_of(name), partial(self._add, Racer(name)))
+        self._menu, self._pick_plugin = QMenu(self), pick_plugin
+        self._offered: list[object] = []
+        self.add.setMenu(self._menu)
         self.duplicate = tool("copy", _("Duplicate this racer"), self._duplicate)
         self.remove = tool("remove", _("Remove this racer"), self._remove)
         self.forget = button(
             _("Remove the recorded paths"), lambda: self.controller.edit(self.controller.experiment.but(paths=()))
         )
-        self.rule = Choice({name: title_of(name) for name in OPTIMIZERS})
+        self.rule = Choice()
         describe(self.rule, _("Optimizer"), _("The rule that turns gradients into steps."))
         self.rule.picked.connect(self._set_rule)
         self.summary, self.limit = label("", "muted"), label("", "muted")
@@ -89,6 +90,7 @@ class RacersPanel(Panel):
         for adding in (self.add, self.duplicate):
             adding.setEnabled(len(rows) < MOST_RACERS)
         rule, schedule = OPTIMIZERS[racer.optimizer], schedule_from(racer.schedule)
+        self._offer_rules()
         self.rule.set_value(racer.optimizer)
         say(self.summary, _(vars(rule).get("summary", "")))
         self._show_rate(racer)
@@ -99,6 +101,16 @@ class RacersPanel(Panel):
         self.noise.set_value(racer.noise)
         self.steps.set_value(racer.max_steps, experiment.max_steps)
         self.more.suggest(bool(racer.schedule != "constant" or racer.clip or racer.noise))
+
+    def _offer_rules(self) -> None:
+        if self._offered != (rules := list(OPTIMIZERS.values())):
+            self._offered = [*rules]
+            self.rule.offer({name: title_of(name) for name in OPTIMIZERS})
+            self._menu.clear()
+            for name in OPTIMIZERS:
+                self._menu.addAction(title_of(name), partial(self._add, Racer(name)))
+            self._menu.addSeparator()
+            self._menu.addAction(_("Load your own optimizer…"), self._pick_plugin)
 
     def _show_rate(self, racer: Racer) -> None:
         """The slider covers five powers of ten around the rate, and moves only when the rate leaves them."""

@@ -156,8 +156,7 @@ class ResultPanel(Panel):
     def _apply_fix(self) -> None:
         if (fix := self.context.insights.fix) and self.controller.settled:
             now = self.controller.experiment
-            words = {name: getattr(now, name) for name in ("title", "notes", "question", "answer")}
-            self.controller.edit(fix.beside.but(**words).with_view(camera=now.view.camera))
+            self.controller.edit(fix.beside.but(**now.words).with_view(camera=now.view.camera))
 
     def _choose(self, index: int) -> None:
         if 0 <= index < len(self.controller.experiment.racers):
