@@ -32,6 +32,8 @@ class Plane:
     def principal(cls, point: Array, visited: Array) -> "Plane":
         """Through `point`, along the two directions in which `visited` (N, D) lies furthest from it."""
         offsets = np.concatenate([visited - point, np.zeros((2, len(point)))])
+        offsets = np.nan_to_num(offsets)
+        offsets /= np.abs(offsets).max() or 1.0
         spreads, directions = np.linalg.svd(offsets, full_matrices=False)[1:]
         axes = directions[:2].T * np.where(directions[:2] @ offsets[0] > 0, -1, 1)
         total = float(np.sum(spreads**2))

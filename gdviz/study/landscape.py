@@ -21,6 +21,8 @@ Box = tuple[float, ...]
 LEVELS = 18
 FINEST = 241
 _MOST_WORK = 4e9
+_FAR = 1e140
+"""Beyond this, nothing can be drawn."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,7 @@ class Landscape:
     """How many rows it was worked out from, if not from all. Else 0."""
 
 
+@np.errstate(all="ignore")
 def home(race: Race, survey: Survey, traces: Sequence[Trace] = ()) -> tuple[Plane, Box]:
     """The plane to show, and the box on it. With many parameters, `traces` decide both."""
     experiment, f, start = race.experiment, race.f, race.start
@@ -98,33 +101,33 @@ def home(race: Race, survey: Survey, traces: Sequence[Trace] = ()) -> tuple[Plan
     here, there = plane.project(start), plane.project(goal)
     if experiment.problem.function:
         return plane, including(function_named(experiment.problem.function).range, here)
-    with np.errstate(all="ignore"):
-        if plane.is_slice and (plane.parameters is None or survey.goal is None) and np.ptp(visited, axis=0).any():
-            shadow = plane.project(visited)
-            middle, half = (shadow.max(axis=0) + shadow.min(axis=0)) / 2, 0.7 * np.ptp(shadow, axis=0)
-        elif survey.goal is None:
-            middle = here if f.rows else np.where(np.abs(here) < 20, 0.0, here)
-            half = np.where(here == 0, 2.0, np.abs(here) * (1 if f.rows else 2))
-        else:
-            middle, half = there, 1.3 * np.abs(here - there)
-            if isinstance(f, Fit):
-                sample = f.sampled(2000)
-                bend = np.einsum("ia,ij,ja->a", plane.axes, sample.hessian(goal), plane.axes)
-                rise = sample.value(start) - sample.value(goal)
-                across = np.nan_to_num(np.sqrt(rise / bend), posinf=0.0)
-                half = np.maximum(half, np.minimum(across, np.where(half > 0, 4 * half, np.inf)))
-            elif experiment.start is None:
-                half = np.maximum(half, np.minimum(np.abs(here), 2.0))
+    if plane.is_slice and (plane.parameters is None or survey.goal is None) and np.ptp(visited, axis=0).any():
+        shadow = plane.project(visited)
+        middle, half = (shadow.max(axis=0) + shadow.min(axis=0)) / 2, 0.7 * np.ptp(shadow, axis=0)
+    elif survey.goal is None:
+        middle = here if f.rows else np.where(np.abs(here) < 20, 0.0, here)
+        half = np.where(here == 0, 2.0, np.abs(here) * (1 if f.rows else 2))
+    else:
+        middle, half = there, 1.3 * np.abs(here - there)
+        if isinstance(f, Fit):
+            sample = f.sampled(2000)
+            bend = np.einsum("ia,ij,ja->a", plane.axes, sample.hessian(goal), plane.axes)
+            rise = sample.value(start) - sample.value(goal)
+            across = np.nan_to_num(np.sqrt(rise / bend), posinf=0.0)
+            half = np.maximum(half, np.minimum(across, np.where(half > 0, 4 * half, np.inf)))
+        elif experiment.start is None:
+            half = np.maximum(half, np.minimum(np.abs(here), 2.0))
     half = np.where(half > 1e-9 * np.abs(middle), half, half.max() or max(1.0, float(np.abs(middle).max())))
     if not f.rows or f.scaled or plane.parameters is None or half.max() < 5 * half.min():
         half = np.maximum(half, 0.85 * half.max())
-    middle, half = middle.clip(-1e140, 1e140), half.clip(1e-140, 1e140)  # Beyond these, nothing can be drawn.
+    middle = np.nan_to_num(middle).clip(-_FAR, _FAR)
+    half = np.nan_to_num(half).clip(np.maximum(1e-9 * np.abs(middle), 1 / _FAR), _FAR)
     return plane, tuple(np.column_stack([middle - half, middle + half]).ravel().tolist())
 
 
 def including(box: Box, point: Array) -> Box:
     """`box`, widened if need be to hold `point` with a margin."""
-    low, high = np.array(box[::2], float), np.array(box[1::2], float)
+    low, high, point = np.array(box[::2], float), np.array(box[1::2], float), point.clip(-_FAR, _FAR)
     margin = 0.08 * (np.maximum(high, point) - np.minimum(low, point))
     wider = np.where(point < low, point - margin, low), np.where(point > high, point + margin, high)
     return tuple(np.column_stack(wider).ravel().tolist())

@@ -31,6 +31,7 @@ def hidden(level: Array, eye: Array, units: Array) -> Array:
     return np.asarray((ground(level, x, y) > z + 0.025).any(axis=0))
 
 
+@np.errstate(all="ignore")
 def clear_camera(race: Race, landscape: Landscape) -> Camera:
     """For an experiment that sets no camera: the first that shows the way from the start to the lowest ground."""
     level, experiment = landscape.level, race.experiment
