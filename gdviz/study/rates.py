@@ -46,7 +46,7 @@ def rate_range(f: Objective, plan: Plan, start: Array) -> tuple[float, float]:
         stride = float(size(g if "evaluations" in terms else terms["step"]))
         if not 1e-140 < stride < 1e140:
             return 1e-4, 1.0
-        middle = reach(f, start) / stride
+        middle = min(max(reach(f, start) / stride, 1e-140), 1e140)
     return middle * 1e-4, middle * 30
 
 

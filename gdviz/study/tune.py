@@ -82,6 +82,7 @@ def tune(race: Race, seeds: int = 1) -> Tuning:
     return Tuning(experiment.but(racers=tuned), tuple(racers), protocol, tuple(_summary(races, racers)))
 
 
+@np.errstate(all="ignore")
 def _tune_racer(races: list[Race], index: int) -> Tuned:
     race, plan = races[0], races[0].plans[index]
     low, high = (float(f"{end:.0e}") for end in rate_range(race.f.sampled(2000), plan, race.start))
@@ -130,8 +131,7 @@ def _try(race: Race, index: int, rates: Array) -> Array:
     starts = np.repeat(race.start[:, None], len(rates), axis=1)
     out = run_batch(race.f, replace(race.plans[index], lr=rates), starts)
     broken, converged = np.isin(out.status, [Status.DIVERGED, Status.UNDEFINED]), out.status == Status.CONVERGED
-    with np.errstate(all="ignore"):
-        floor = np.where(converged, race.f.value(out.minimum), out.loss)
+    floor = np.where(converged, race.f.value(out.minimum), out.loss)
     return np.array([broken, converged, np.where(broken, 1e300, floor), out.steps, np.clip(out.loss, -1e300, 1e300)])
 
 
