@@ -78,6 +78,7 @@ QFrame[role="notice"] {{ background: {paper}; border: 1px solid {bad}; border-le
 QToolBar {{ border: none; border-top: 1px solid {line}; padding: 3px 8px; spacing: 4px; background: {panel}; }}
 QMenu {{ background: {paper}; border: 1px solid {muted}; padding: 3px; }}
 QMenu::item:selected {{ background: {tint}; color: {ink}; }}
+QMenu::separator {{ height: 1px; margin: 3px 6px; background: {line}; }}
 QMenu::item:disabled {{ color: #7f8896; }}
 QFileDialog QToolButton {{ background: #d8dde6; }}
 QToolTip {{ color: {ink}; background: {paper}; border: 1px solid {muted}; padding: 4px; }}

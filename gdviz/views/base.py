@@ -53,12 +53,12 @@ class SceneView:
         self._remembered[name] = key
         return different
 
-    def outline(self, trace: Trace, key: Hashable, points: Callable[[Index], Array], buckets: int) -> Outline:
+    def outline(self, runner: Runner, key: Hashable, points: Callable[[Index], Array], buckets: int) -> Outline:
         """Kept while `key` is, since working through a long trace takes time."""
-        shown = [runner.trace for runner in self.shown.runners]
+        trace, shown = runner.trace, [each.trace for each in self.shown.runners]
         self._outlines = {each: kept for each, kept in self._outlines.items() if each in shown}
         if trace not in self._outlines or self._outlines[trace][0] != key:
-            self._outlines[trace] = key, Outline(points, buckets)
+            self._outlines[trace] = key, Outline(points, buckets, runner.printed)
         return self._outlines[trace][1]
 
     def paint_trails(self, painter: QPainter, space: Space) -> None:
@@ -110,7 +110,7 @@ class SceneView:
                     return _("loss = {loss}").format(loss=show(trace.losses[step], 3))
                 return "θ = " + show_all(scene.race.f.to_user(trace.path[step]), 3)
 
-            outline = self.outline(trace, plane.axes.tobytes(), lambda index: plane.project(trace.path[index]), 32)
+            outline = self.outline(runner, plane.axes.tobytes(), lambda index: plane.project(trace.path[index]), 32)
             return Line(runner, runner.color, units, outline, caption)
 
         return [line(runner) for runner in scene.visible]

@@ -30,7 +30,7 @@ class FitPlot(PlotView):
         f = scene.race.f
         if not isinstance(f, Fit) or not f.data.features:
             return None
-        if self.changed("data", f):
+        if self.changed("data", f, scene.race.given_start):
             width = len(f.data.features)
             self._kind = "curve" if width == 1 else "boundary" if width == 2 and f.classifies else "against"
             self._data = data = Shown(f, 400 if self._kind == "against" else 1500)
@@ -38,7 +38,8 @@ class FitPlot(PlotView):
             if not self._held:  # The axes must not move under a point that is being dragged.
                 self._box = (*padded(self._points[:, 0]), *padded(self._points[:, 1]))
             if self._kind == "against":
-                self._box = (-0.05, 1.05, -0.5, 1.5) if f.classifies else padded(data.y) * 2
+                first = np.nan_to_num(data.predict(scene.race.start, data.x)).clip(*padded(data.y, 1.0))
+                self._box = (-0.05, 1.05, -0.5, 1.5) if f.classifies else padded(np.append(data.y, first)) * 2
             side = 160 if self._kind == "curve" else int(np.clip(np.sqrt(1.2e6 / f.model.cost), 20, 64))
             self._grid = np.linspace(*self._box[:2], side), np.linspace(*self._box[2:], side)
             self.restill()

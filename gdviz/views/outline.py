@@ -1,6 +1,6 @@
 """Which iterates of a long path to draw, and how much of each segment lies in the picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,14 +16,15 @@ class Outline:
     is the beginning of what is drawn for a later one.
     """
 
-    def __init__(self, points: Callable[[slice], Array], buckets_per_doubling: int) -> None:
+    def __init__(self, points: Callable[[slice], Array], buckets_per_doubling: int, only: Sequence[int] = ()) -> None:
+        """Where `only` some steps of the path are known, those are the ones that are kept."""
         self._points, self._buckets = points, buckets_per_doubling
-        self._kept = np.zeros(0, int)
+        self._kept, self.sparse = np.array(only, int), len(only) > 0
         self._done = 0
 
     def through(self, last: int, length: int) -> Array:
         """The kept indexes up to `last`, of a path that has `length` points so far."""
-        while self._done <= last:
+        while self._done <= last and not self.sparse:
             if self._done < EXACT:
                 self._done = min(length, EXACT)
                 self._kept = np.arange(self._done)

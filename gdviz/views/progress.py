@@ -66,7 +66,9 @@ class ProgressView(PlotView):
         plot, chosen, f = scene.view.plot, scene.chosen, scene.race.f
 
         def series(runner: Runner, color: int, name: str, values: Callable[[Index], Array]) -> _Series:
-            return _Series(runner, color, name, values, Outline(lambda index: values(index)[:, None], 128))
+            return _Series(
+                runner, color, name, values, Outline(lambda index: values(index)[:, None], 128, runner.printed)
+            )
 
         if plot == "parameters":
 
@@ -92,7 +94,7 @@ class ProgressView(PlotView):
             for last in [each.runner.step(horizon)]
         }
         # A run that blows up leaves the picture once it would flatten the others, unless it is alone.
-        tame = [values for each, values in seen.items() if each.runner.trace.status != Status.DIVERGED]
+        tame = [values for each, values in seen.items() if not _blows_up(each.runner)]
         if tame and len(tame) < len(seen):
             rest = np.concatenate(tame)
             most = 1e8 * rest.max() if rest.min() >= 0 and view.log is not False else 30 * np.abs(rest).max()
@@ -151,6 +153,12 @@ class ProgressView(PlotView):
         x_name = _("evaluations") if spent else _("step")
         y_ticks = log_ticks if log else linear_ticks
         return Frame(_(PLOTS[view.plot]), tuple(notes), x_name, y_name.lower(), box, _whole_ticks, y_ticks)
+
+
+def _blows_up(runner: Runner) -> bool:
+    """A recorded path has no status, so it goes by its last loss."""
+    losses = runner.trace.losses
+    return bool(losses[-1] > 1e8 * abs(losses[0])) if runner.recorded else runner.trace.status == Status.DIVERGED
 
 
 def _horizon(scene: Scene) -> int:

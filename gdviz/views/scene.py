@@ -33,6 +33,8 @@ class Runner:
     hidden: bool = False
     recorded: bool = False
     jitters: bool = False
+    printed: tuple[int, ...] = ()
+    """The steps that a recorded path has, if it lacks some."""
 
     @property
     def finished(self) -> bool:
@@ -65,7 +67,7 @@ def runners_of(experiment: Experiment, traces: list[Trace]) -> tuple[Runner, ...
             for i, (racer, label, color, trace) in enumerate(racers)
         ),
         *(
-            Runner(count + i, localized(path.name), free[i], traces[count + i], recorded=True)
+            Runner(count + i, localized(path.name), free[i], traces[count + i], recorded=True, printed=path.steps)
             for i, path in enumerate(experiment.paths)
         ),
     )

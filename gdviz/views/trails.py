@@ -192,7 +192,7 @@ class Trails:
     @staticmethod
     def _filled(line: Line, index: Array, units: Array, space: Space) -> tuple[Array, Array]:
         """Put back the iterates that were left out, where the zoom is such that they could be told apart."""
-        if index[-1] - index[0] < len(index):
+        if index[-1] - index[0] < len(index) or line.outline.sparse:
             return index, units
         gaps = np.diff(index)
         lengths = np.abs(np.diff(units[:, :2], axis=0)).max(axis=1) * space.bounds.height()
@@ -240,7 +240,7 @@ class Trails:
         if not self._heads:
             return
         moves = np.diff(points, axis=0) / theme.scale
-        apart = (np.diff(index) == 1) & (np.hypot(*moves.T) >= 6.5) & within[1:]
+        apart = ((np.diff(index) == 1) | line.outline.sparse) & (np.hypot(*moves.T) >= 6.5) & within[1:]
         if line.rightward:
             apart &= moves[:, 0] >= 4
         else:

@@ -118,3 +118,11 @@ def test_check_my_work_draws_the_users_path_and_names_the_mistake(open_window):
     dialog.gradient.line.setText("x, 2y")
     ui.press("Check my gradient")
     assert "0.5" in dialog.verdict.text()
+
+
+def test_the_run_before_a_fix_does_not_flatten_the_loss_plot(open_window):
+    ui = open_window(data={"area": [50.0, 70, 90, 120], "price": [150.0, 200, 270, 340]}, lr=0.01)
+    ui.key("End")
+    ui.click(ui.window.result.fix)
+    ui.key("End")
+    assert ui.traces[1].losses[-1] > 1e200 and ui.views["loss"].frame.box[3] < 10
