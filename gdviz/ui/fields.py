@@ -257,6 +257,7 @@ class SettingsForm(Form):
             self.fields = {}
             for setting in settings:
                 name = titled(setting.name)
+                name = name.capitalize() if name.isalpha() and len(name) > 2 else name
                 self.fields[setting.name] = self.number(name, setting, partial(self._on_edit, setting.name))
         for name, field in self.fields.items():
             field.set_value(values.get(name, field.setting.default))

@@ -139,7 +139,8 @@ class SpaceView(SceneView, QWidget):
         theme, lens = self.shown.theme, self.lens
         corners = np.array([[0, 0, 0], [0, 1, 0], [1, 0, 0], [1, 1, 0]], float)
         feet = [[0, 1 - far[1], 0], [1 - far[0], 0, 0], corners[lens.pixels(corners)[:, 0].argmin()]]
-        for axis, foot in enumerate(np.array(feet, float)):
+        taken: list[QRectF] = []
+        for axis, foot in reversed(list(enumerate(np.array(feet, float)))):
             ends = lens.pixels(np.array([foot, foot + np.eye(3)[axis]]))
             run = ends[1] - ends[0]
             if np.hypot(*run) < 25:
@@ -148,14 +149,13 @@ class SpaceView(SceneView, QWidget):
             out *= np.sign(out @ (ends.mean(axis=0) - lens.pixels(np.array([0.5, 0.5, 0.5 * (axis == 2)])))) or 1
             marks.segments(painter, ends[:1], ends[1:], marks.pen(faded(theme.muted, 0.7)))
             painter.setFont(theme.font(11))
-            anchor, reach, last = 0.5 - 0.5 * (1.6 * out).clip(-1, 1), 0.0, QRectF()
+            anchor, reach = 0.5 - 0.5 * (1.6 * out).clip(-1, 1), 0.0
             for at, words in room.ticks[axis]:
                 spot = lens.pixels(foot + at * np.eye(3)[axis]) + 5 * out
                 near_corner = axis == 1 and abs(at - (1 - far[axis])) < 0.04
-                if not near_corner and not last.intersects(
-                    marks.text_box(painter, spot, words, anchor).adjusted(-3, 1, 3, -1)
-                ):
-                    last = marks.text(painter, spot, words, theme.muted, anchor)
+                room_needed = marks.text_box(painter, spot, words, anchor).adjusted(-3, 1, 3, -1)
+                if not near_corner and not any(map(room_needed.intersects, taken)):
+                    taken.append(last := marks.text(painter, spot, words, theme.muted, anchor))
                     reach = max(reach, abs(out[0]) * last.width() + abs(out[1]) * last.height())
             painter.setFont(theme.font(12))
             metrics = QFontMetricsF(painter.font())

@@ -242,7 +242,7 @@ class Trails:
         moves = np.diff(points, axis=0) / theme.scale
         apart = ((np.diff(index) == 1) | line.outline.sparse) & (np.hypot(*moves.T) >= 6.5) & within[1:]
         if line.rightward:
-            apart &= moves[:, 0] >= 4
+            apart &= moves[:, 0] >= 6.5
         else:
             apart &= spent + np.cumsum(np.hypot(*moves.T)) * theme.scale / space.bounds.width() < FULL_INK
         if apart.any() and space.hidden and behind.any():

@@ -76,7 +76,7 @@ class ProblemPanel(Panel):
                 f"J({', '.join(race.f.names[:8])}) = {understood[:300]}" if understood else _("Your Python function")
             )
             say(self.understood, "" if function else words)
-        say(self.teaches, localized(function.teaches) if function else "")
+        say(self.teaches, localized(function.teaches) if function and not experiment.question else "")
         self.constants.set_values(function.settings().values() if function else (), problem.constants)
         chosen = ", ".join(show(value) for value in race.given_start[:40]) if race else ""
         self.start.set_text(", ".join(map(typed, experiment.start or ())), chosen)

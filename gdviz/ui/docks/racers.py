@@ -129,7 +129,8 @@ class RacersPanel(Panel):
         slider.update()
         notes = [_("Chosen for you.")] if racer.lr is None else []
         notes += [_("Stable below {limit} at the start.").format(limit=show(limit, 3))] if limit else []
-        if racer.lr is not None and self.controller.started and self.controller.started.race.f.scaled:
+        started = self.controller.started
+        if racer.lr is not None and started and started.race.f.scaled and not self.controller.experiment.title:
             notes.append(_("The features are scaled. Untick that if your own program does not scale them."))
         if not self.controller.live:  # Nothing may shift under the hand.
             say(self.limit, sentences(*notes))
