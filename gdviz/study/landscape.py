@@ -115,8 +115,6 @@ def home(race: Race, survey: Survey, traces: Sequence[Trace] = ()) -> tuple[Plan
             rise = sample.value(start) - sample.value(goal)
             across = np.nan_to_num(np.sqrt(rise / bend), posinf=0.0)
             half = np.maximum(half, np.minimum(across, np.where(half > 0, 4 * half, np.inf)))
-        elif experiment.start is None:
-            half = np.maximum(half, np.minimum(np.abs(here), 2.0))
     half = np.where(half > 1e-9 * np.abs(middle), half, half.max() or max(1.0, float(np.abs(middle).max())))
     if not f.rows or f.scaled or plane.parameters is None or half.max() < 5 * half.min():
         half = np.maximum(half, 0.85 * half.max())

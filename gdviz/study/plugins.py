@@ -135,7 +135,9 @@ def _try_out(rule: type[Optimizer]) -> None:
     with np.errstate(all="ignore"):
         try:
             alone = np.array([descend(start.copy()) for start in starts.T]).T
-        except ValueError:
+        except ValueError as error:
+            if isinstance(error.__cause__, NameError | AttributeError | TypeError):
+                raise
             return  # A real run will show the fault, if it is one there too.
         try:
             same = np.allclose(descend(starts.copy()), alone, rtol=1e-6, atol=0, equal_nan=True)

@@ -64,6 +64,7 @@ def lesson(name: str) -> Document:
 
 
 def load(path: Path) -> Document:
+    field = ""
     try:
         if path.stat().st_size > MOST_BYTES:
             raise InputError(_("It is larger than {limit} MB.").format(limit=MOST_BYTES // 10**6))
@@ -73,8 +74,8 @@ def load(path: Path) -> Document:
     except UnicodeDecodeError:
         why = _("It is not UTF-8 text. Save it as UTF-8.")
     except InputError as error:
-        why = str(error)
-    raise InputError(_("Cannot open {path}: {why}").format(path=path, why=why))
+        why, field = str(error), error.field
+    raise InputError(_("Cannot open {path}: {why}").format(path=path, why=why), field)
 
 
 def loads(text: str) -> Document:
@@ -127,7 +128,7 @@ def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list
         with _within(f"{place}.racers[{index}]"):
             if racer.optimizer not in OPTIMIZERS:
                 hint = _("If it is your own, first load its Python file: in the File menu, or with --plugin FILE.py.")
-                raise InputError(sentences(str(unknown(_("optimizer"), racer.optimizer, OPTIMIZERS)), hint))
+                raise InputError(sentences(str(unknown(_("optimizer"), racer.optimizer, OPTIMIZERS)), hint), "plugin")
             racer.check()
     with _within(place):
         scene.check()
@@ -141,7 +142,9 @@ def _within(place: str) -> Iterator[None]:
     except InputError as error:
         if not place:
             raise
-        raise InputError(_("In {place}: {problem}").format(place=place.strip("."), problem=error)) from None
+        raise InputError(
+            _("In {place}: {problem}").format(place=place.strip("."), problem=error), error.field
+        ) from None
 
 
 def _convert(raw: Any, kind: Any, place: str) -> Any:

@@ -98,10 +98,10 @@ class Edits(QObject):
 
         def with_start() -> Experiment:
             """A formula that is being adjusted keeps its start while that is a good one, and in a lesson all else."""
-            f, before = FormulaObjective(parse(text)), objective_of(old.problem)
+            f, before = FormulaObjective(parse(text)), None if old.problem.data else objective_of(old.problem)
             if not (isinstance(before, FormulaObjective) and before.names == f.names and old.start):
                 return experiment
-            if not usable(f, np.array(old.start)[:, None])[0]:
+            if len(old.start) != len(f.names) or not usable(f, np.array(old.start)[:, None])[0]:
                 return experiment
             if (
                 old.title

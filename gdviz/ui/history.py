@@ -29,6 +29,13 @@ class Place:
         """Whether this scene's runs are no longer those that its words were written for."""
         return self.written[self.index].runs != self.experiment.runs
 
+    @property
+    def strays(self) -> list[int]:
+        """The scenes with words, of a lesson, that have strayed."""
+        pairs = enumerate(zip(self.written, self.document.scenes, strict=True))
+        changed = [index for index, (old, new) in pairs if old.runs != new.runs and any(old.words.values())]
+        return changed if len(self.written) > 1 else []
+
     def rearranged(self, order: list[int], index: int) -> "Place":
         """With the scenes that have these indexes, in this order."""
         scenes, written = (tuple(each[at] for at in order) for each in (self.document.scenes, self.written))

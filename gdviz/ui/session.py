@@ -60,6 +60,8 @@ class Session(QObject):
         self.saved: Document | None = controller.history.now.document
         self._saves: deque[_Save] = deque()
         self._after_saves: Callable[[], object] | None = None
+        self.awaiting_plugin: Callable[[], None] | None = None
+        """Opens the file that last failed for want of someone's own optimizer."""
         self._opened = 0
         self._folder = state_folder(settings)
         self._rescue = self._folder / f"unsaved-{os.urandom(4).hex()}.toml"
@@ -109,6 +111,7 @@ class Session(QObject):
         self.controller.open(place, then=partial(self.adopt, document, path))
 
     def adopt(self, saved: Document | None, path: Path | None) -> None:
+        self.awaiting_plugin = None
         self.saved, self.path = saved, None if path == self._folder / "last.toml" else path
         if path := self.path:
             paths = dict.fromkeys([path.resolve(), *self.recent])
@@ -117,12 +120,18 @@ class Session(QObject):
         self.changed.emit()
 
     def open(self, path: Path, index: int = 0) -> None:
-        job, show = partial(storage.load, path), partial(self.show, path=path, index=index)
-        self.controller.crew["edit"].call(job, show, title=_("Opening"))
+        self._load(path, partial(self.show, path=path, index=index))
 
-    def save(self, path: Path, then: Callable[[], object] | None = None) -> None:
+    def _load(self, path: Path, then: Callable[[Document], None]) -> None:
+        def refuse(error: InputError) -> None:
+            self.awaiting_plugin = partial(self._load, path, then) if error.field == "plugin" else None
+            self.controller.crew.failed.emit(error)
+
+        self.controller.crew["edit"].call(partial(storage.load, path), then, refuse, _("Opening"))
+
+    def save(self, path: Path, then: Callable[[], object] | None = None, document: Document | None = None) -> None:
         """Saves wait their turn, and none is ever cancelled. `then` is called only if this one succeeds."""
-        self._saves.append(_Save(self.document, path, self._opened, then))
+        self._saves.append(_Save(document or self.document, path, self._opened, then))
         if len(self._saves) == 1:
             self._write()
 
@@ -193,7 +202,7 @@ class Session(QObject):
             self._opened += 1
             self.controller.open(Place(document), then=take_over)
 
-        self.controller.crew["edit"].call(partial(storage.load, orphan), recovered, title=_("Opening"))
+        self._load(orphan, recovered)
 
     def close(self) -> None:
         """After the workers have stopped. By now the user has saved their changes or let them go."""

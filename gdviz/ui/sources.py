@@ -49,14 +49,29 @@ class Sources(QObject):
             }
             ask(self.window, question, answers)
         else:
+            self._write(path, then)
+
+    def _write(self, path: Path, then: Callable[[], object] | None) -> None:
+        """A lesson's scenes get changed in class, and on the way to a new scene. That is not always meant to last."""
+        place = self.context.controller.history.now
+        if not place.strays:
             self.session.save(path, then)
+            return
+        question = _("The set-up has changed since its words were written, in scene {numbers}. Save those changes?")
+        scenes = (place.written[at] if at in place.strays else each for at, each in enumerate(place.document.scenes))
+        answers: dict[str, Callable[[], object] | None] = {
+            _("Save the changes"): partial(self.session.save, path, then),
+            _("Save without them"): partial(self.session.save, path, then, place.document.but(scenes=tuple(scenes))),
+            _("Cancel"): None,
+        }
+        ask(self.window, question.format(numbers=listed([at + 1 for at in place.strays], 8)), answers)
 
     def save_as(self, then: Callable[[], object] | None = None) -> None:
         def save(path: Path) -> None:
             if path.suffix.lower() != ".toml":
                 self.context.crew.failed.emit(InputError(_("An experiment file's name must end in .toml.")))
             else:
-                self.session.save(path, then)
+                self._write(path, then)
 
         suggested = self.session.path or Path("experiment.toml")
         choose_file(self.window, _("Save the experiment"), _("Experiments") + " (*.toml)", save, suggested)
@@ -117,7 +132,11 @@ class Sources(QObject):
         self.context.crew["plugin"].call(partial(load_plugin, path), self._race_with, title=_("Opening"))
 
     def _race_with(self, names: list[str]) -> None:
-        """Rules that were loaded before are run again, and new ones join the race."""
+        """A file that needed them is opened. Else those that were loaded before run again, and new ones join in."""
+        if retry := self.session.awaiting_plugin:
+            self.session.awaiting_plugin = None
+            self.once_safe(retry)
+            return
         controller = self.context.controller
         experiment = controller.experiment
         controller.restart()

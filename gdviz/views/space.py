@@ -159,12 +159,15 @@ class SpaceView(SceneView, QWidget):
                     reach = max(reach, abs(out[0]) * last.width() + abs(out[1]) * last.height())
             painter.setFont(theme.font(12))
             metrics = QFontMetricsF(painter.font())
-            name = metrics.elidedText(room.names[axis], Qt.TextElideMode.ElideRight, max(np.hypot(*run) * 1.2, 60))
+            name = metrics.elidedText(room.names[axis], Qt.TextElideMode.ElideRight, max(np.hypot(*run) * 1.5, 60))
             painter.save()
             middle = ends.mean(axis=0) + out * (reach + 5 + 0.6 * metrics.height())
-            painter.translate(max(middle[0], 0.55 * metrics.height()), min(middle[1], self.height() - metrics.height()))
-            if metrics.horizontalAdvance(name) > 1.2 * metrics.height():
-                painter.rotate(-90 if axis == 2 else float(np.degrees(np.arctan(run[1] / run[0]))))
+            width, line = metrics.horizontalAdvance(name), metrics.height()
+            turn = 0.0 if width <= 1.2 * line else -np.pi / 2 if axis == 2 else float(np.arctan(run[1] / run[0]))
+            along = np.abs([np.cos(turn), np.sin(turn)])
+            half = (width * along + line * along[::-1]) / 2
+            painter.translate(*np.minimum(np.maximum(middle, half), (self.width(), self.height()) - half))
+            painter.rotate(np.degrees(turn))
             marks.text(painter, (0, 0), name, theme.ink)
             painter.restore()
 

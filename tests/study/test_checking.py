@@ -1,5 +1,7 @@
 """Each trace comes from a few lines of plain numpy, as a student would write them."""
 
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -298,3 +300,70 @@ def test_the_logarithm_of_zero_is_named_as_the_cause_of_nan():
 def test_an_unknown_mistake_comes_with_the_gradient_to_compare():
     message = check_trace(fit(), printed(descend(MISTAKES["unknown"]))).message
     assert "({:.4g}, {:.4g})".format(*gradient(np.array([2.0, 2.0]))) in message
+
+
+@pytest.mark.parametrize(
+    "line", ["Cost after iteration {t}: {loss:.6f}", "Iteration {t}\nw value is {w:.6f}, b value is {b:.6f}"]
+)
+def test_printouts_of_well_known_courses(line):
+    check = check_trace(fit(lr=None), homework(line=line))
+    assert check.ok and check.values["lr"] == 0.01
+
+
+@pytest.mark.parametrize("line", ["{t}: cost {loss:.4f}", "iter {t} w={w:.5f} b={b:.5f} cost={loss:.4f}"])
+def test_a_printed_half_loss_picks_that_loss(line):
+    text = re.sub(
+        r"(cost.)([\d.]+)", lambda found: f"{found[1]}{float(found[2]) / 2:.4f}", homework(line="iter " + line)
+    )
+    check = check_trace(fit(lr=None), text)
+    assert check.ok and (check.shown.problem.loss, check.values["lr"]) == ("half-mse", 0.02)
+
+
+def test_a_loss_that_grows_is_first_put_down_to_the_rate():
+    check = check_trace(fit(lr=None), homework(lr=0.06, every=20, line="Iteration {t}: Cost {loss:.2f}"))
+    assert check.ok and check.values["lr"] == 0.06 > check.values["lr_limit"]
+
+
+def test_one_loss_says_nothing_of_a_rate():
+    with pytest.raises(InputError, match="Give your rate"):
+        check_trace(fit(lr=None), "step 0: loss 1e20\nstep 100: loss nan\nstep 200: loss nan")
+
+
+@pytest.mark.parametrize("lr", [0.01, None])
+def test_a_random_start_that_was_not_printed(lr):
+    def text(update):
+        memory, p, lines = np.zeros(2), np.array([0.53641, -0.00749]), []
+        for t in range(1, 60):
+            memory = update(memory, gradient(p))
+            p = p - 0.01 * memory
+            lines += [f"epoch {t}: w = {p[1]:.4f}, b = {p[0]:.4f}"] * (t % 2 == 0)
+        return "\n".join(lines)
+
+    check = check_trace(fit(optimizers="momentum", lr=lr), text(lambda m, g: 0.9 * m + g))
+    assert check.ok and check.shown.start == pytest.approx((0.53641, -0.00749), abs=2e-3)
+    assert "Reset" in check_trace(fit(lr=lr), text(lambda m, g: m + g)).message
+
+
+def test_a_factor_shows_in_the_first_row_when_the_rest_are_at_the_minimum():
+    path = descend(lambda p: right(p, 0.04), (0.0, 0.0), 9001)
+    text = "\n".join(f"epoch {t} b={path[t + 1][0]:.3f} w={path[t + 1][1]:.3f}" for t in range(0, 9001, 3000))
+    assert check_trace(fit(lr=0.02), text).values["factor"] == 2
+
+
+def test_swapped_gradients():
+    assert "Swap" in check_trace(fit(), printed(descend(lambda p: p - 0.01 * gradient(p)[::-1]))).message
+
+
+def test_chaos_is_not_called_a_mistake():
+    x, lines = 0.3, []
+    for t in range(200):
+        lines += [f"step {t}: x={x}"] * (t < 3 or t == 199)
+        x -= 0.24 * (4 * x**3 - 8 * x)
+    check = check_trace(Options(formula="(x^2-2)^2", lr=0.24).experiment(), "\n".join(lines))
+    assert check.ok
+
+
+def test_rows_that_lie_far_apart_are_not_put_down_to_odd_factors():
+    path = descend(lambda p: p - 0.001 * gradient(p) * [0.37, 1.9], steps=400)
+    text = "\n".join(f"step {t}: b={b:.3f} w={w:.3f}" for t, (b, w) in enumerate(path) if t % 100 == 0)
+    assert check_trace(fit(lr=0.001), text).mistake == "unknown"

@@ -42,3 +42,9 @@ def test_a_dear_loss_comes_coarse_to_fine():
     found = stages(data=(x, np.sin(9 * x) + x > 0), model="logistic")
     assert len(found) > 1 and [each.final for each in found] == [False] * (len(found) - 1) + [True]
     assert len(found[0].grid[0]) < len(found[-1].grid[0])
+
+
+def test_saving_the_chosen_start_leaves_the_range_as_it_was():
+    race = prepare(Options(formula="(1-x)^2+100(y-x^2)^2", lr=0.001).experiment())
+    saved = prepare(race.pinned)
+    assert home(race, survey(race))[1] == home(saved, survey(saved))[1]

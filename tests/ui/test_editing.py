@@ -228,3 +228,19 @@ def test_an_own_optimizer_is_loaded_and_loaded_again(open_window, tmp_path):
     assert ui.window.racers.rule.currentText() == "Mine"
     ui.window.export()
     assert f"--plugin {path}" in ui.dialog().command.text()
+
+
+def test_a_file_opens_once_its_optimizer_is_loaded_and_a_sign_slip_is_named(open_window, tmp_path):
+    race, path = tmp_path / "race.toml", tmp_path / "mine.py"
+    race.write_text("version = 1\nmax_steps = 30\nproblem.formula = 'x^2'\nracers = [{ optimizer = 'mine', lr = 0.1 }]")
+    rule = "import gdviz\nclass Mine(gdviz.Optimizer):\n    def step(self, x, g, lr, t, s, f):\n        return "
+    ui = open_window(formula="x^4")
+    ui.window.sources.open_path(race)
+    for step, words in ("{'step': rate * g}", "NameError"), ("{'step': lr * g}", ""):
+        ui.settle()
+        path.write_text(rule + step)
+        ui.window.sources.load_plugin(path)
+        ui.settle()
+        assert words in ui.window.notice.words.text()
+    ui.key("End")
+    assert ui.context.session.path == race and ui.context.insights.diagnosis.codes == ["uphill"]

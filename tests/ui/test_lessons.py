@@ -97,6 +97,25 @@ def test_showing_the_answer_does_not_move_the_pictures(open_window):
     assert ui.window.lesson.answer.isVisible() and ui.window.stage.geometry() == before
 
 
+def test_saving_asks_about_a_scene_that_was_changed_in_class(open_window, tmp_path):
+    ui = own_lesson(open_window)
+    ui.context.session.save(path := tmp_path / "mine.toml")
+    ui.settle()
+    ui.type(ui.window.racers.rate, "0.07")
+    ui.key("PageUp")
+    for answer, rate in ("Save without them", 0.05), ("Save the changes", 0.07):
+        ui.menu("save")
+        assert "scene 2" in ui.dialog().text()
+        ui.press(answer)
+        assert storage.load(path).scenes[1].racers[0].lr == rate
+
+
+def test_the_export_command_names_the_scene(open_window):
+    ui = open_window(lesson="momentum", scene=3)
+    ui.window.export()
+    assert "--scene 3" in ui.dialog().command.text()
+
+
 def test_new_leaves_the_lesson(open_window):
     ui = open_window(lesson="momentum")
     ui.control("N")

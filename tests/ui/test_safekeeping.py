@@ -182,3 +182,11 @@ def test_ticked_maps_explain_themselves(open_window):
         assert not words.isVisible()
         ui.click(box)
         assert words.isVisible()
+
+
+def test_a_formula_typed_before_a_bad_start_is_refused_gets_a_start_of_its_own(open_window):
+    ui = open_window(formula="x^2 + y^2")
+    ui.context.edits.set_start((0.01,))
+    ui.context.edits.type_formula("x^4 + y^2", ui.window.problem.formula.report)
+    ui.settle()
+    assert (ui.experiment.problem.formula, ui.experiment.start) == ("x^4 + y^2", None)

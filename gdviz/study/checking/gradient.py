@@ -24,7 +24,7 @@ def check_gradient(experiment: Experiment, text: str) -> Check:
     if experiment.problem.data is not None:
         message = _("A typed gradient can only be checked against a formula. For a fit, check your program's trace.")
         raise InputError(message, "gradient")
-    race = reference(experiment, "none")
+    race = reference(experiment)
     f, plan = race.f, race.plans[0]
     entries = parse_list(text, f.names)
 

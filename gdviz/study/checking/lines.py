@@ -27,6 +27,7 @@ _OTHER = re.compile(
     r"|j|l|f|fx|g|r?mse|sse|mae|err|value|objective|lr|alpha|eta|\w*acc|r2|d[wbxym]\d*|dj.*|dtheta\d*"
 )
 _LOSS = re.compile(r".*(loss|cost|损失|代价|误差).*|j|mse|sse|mae|err(or)?")
+_FILLERS = ("is", "of", "after", "at", "in", "on", "the", "value")
 _WARNING = re.compile(r"(?m)^.{0,300}Warning: .*(\n  .*)?")
 """Python's warning, and the line of source that it quotes."""
 Field = tuple[str, str]
@@ -58,7 +59,7 @@ def _records(text: str) -> list[tuple[int, str]]:
     records: list[tuple[int, str]] = []
     parts: list[str] = []
     depth = 0
-    text = _WARNING.sub(lambda found: "\n" * found[0].count("\n"), text)
+    text = _WARNING.sub(lambda found: "\n" * found[0].count("\n"), "\n".join(text.splitlines()))
     lines = _with_points(unicodedata.normalize("NFKC", text).replace("−", "-")).splitlines()
     for number, line in enumerate(lines, 1):
         parts.append(_CLUTTER.sub("", line[:100_000]) if len(line) < 100_000 else line)
@@ -75,17 +76,11 @@ def _records(text: str) -> list[tuple[int, str]]:
 def read_lines(text: str, own: list[str]) -> Iterator[Line]:
     """`own` are the parameters' names, as `plain` gives them."""
     header: list[str] = []
+    carried: float | None = None  # A step's number may stand on an earlier line than its parameters.
     for count, (line, record) in enumerate(_records(text)):
         if count % 256 == 0:
             tick()
-        fields, words, label = [], [], ""
-        for token in _TOKEN.finditer(_COUNTED.sub(r" step \1\2 ", record)):
-            if token["word"]:
-                words.append(word := plain(token["word"]))
-                label = word if word not in ("is", "of") else label
-            else:
-                fields.append((label, token["number"]))
-                label = "" if label not in own and _STEP.fullmatch(label) else label
+        fields, words = _labelled(record, own)
         if not fields:
             cells = [plain(cell) for cell in _cells(record)]
             header = (cells if len(cells) > 1 else words) if words else header
@@ -107,7 +102,23 @@ def read_lines(text: str, own: list[str]) -> Iterator[Line]:
                 step = float(wanted[0][1])
             wanted = [field for field in wanted if field[0] in own] if labels != set(own) else wanted
         if wanted or loss:
-            yield Line(line, step, wanted, loss)
+            yield Line(line, carried if step is None else step, wanted, loss)
+        carried = None if wanted else carried if step is None else step
+
+
+def _labelled(record: str, own: list[str]) -> tuple[list[Field], list[str]]:
+    """A record's numbers, each with the word before it, and all its words."""
+    fields, words, label, waiting = [], [], "", ""
+    for token in _TOKEN.finditer(_COUNTED.sub(r" step \1\2 ", record)):
+        if token["word"]:
+            words.append(word := plain(token["word"]))
+            if word in own or word not in _FILLERS or (word == "value" and not waiting):
+                label, waiting = word, waiting if word not in own and _STEP.fullmatch(word) else word
+        else:
+            fields.append((label, token["number"]))
+            counts = label not in own and _STEP.fullmatch(label)
+            label, waiting = waiting if counts else label, ""  # In "Cost after iteration 3: 0.5", the cost comes last.
+    return fields, words
 
 
 def _take_step(fields: list[Field], own: list[str]) -> float | None:

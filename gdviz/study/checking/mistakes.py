@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gdviz.core import Array
 from gdviz.core.i18n import N_, _, sentences
 from gdviz.core.numbers import show
 from gdviz.problems.fit import is_linear
+from gdviz.study.checking.inference import each_factor, fitting_factor
 from gdviz.study.checking.replay import Attempt, Habit
 
+_MOST_WORK = 3e5
+"""From one row to the next. Beyond it, a habit is found only at the rate that was given."""
 _SEQUENTIAL = N_(
     "You update the parameters one after another, so the later gradients already see the new values. "
     "Work out the whole gradient first, then update all parameters together."
@@ -25,6 +27,7 @@ _HABITS: dict[Habit, tuple[str, str]] = {
     "once": ("stale-gradient", N_("You reuse the first gradient at every step. Work it out again inside the loop.")),
     "forward": ("sequential-update", _SEQUENTIAL),
     "backward": ("sequential-update", _SEQUENTIAL),
+    "swapped": ("unknown", N_("Each of the two parameters gets the other's gradient. Swap them.")),
     "paired": (
         "unknown",
         N_(
@@ -61,6 +64,11 @@ class Mistake:
     sure: bool = True
 
 
+def mistake_of(habit: Habit) -> Mistake:
+    code, words = _HABITS[habit]
+    return Mistake(code, _(words))
+
+
 def explain(attempt: Attempt, rated: bool) -> Mistake | None:
     """The simplest mistake that gives the user's rows. Unless `rated`, the rate is free, and comes back as `factor`."""
     names = np.array(attempt.f.labels)
@@ -70,16 +78,18 @@ def explain(attempt: Attempt, rated: bool) -> Mistake | None:
     frozen = frozen.format(names=", ".join(names[still][:8]))
     for habit in habits if rated else ():
         if not attempt.mismatch(habit):
-            return Mistake(_HABITS[habit][0], _(_HABITS[habit][1]))
+            return mistake_of(habit)
     if still.all():
         return Mistake("frozen-parameter", frozen, sure=False)
     if rated and still.any() and not attempt.mismatch("right", 1.0 * ~still):
         return Mistake("frozen-parameter", frozen)
     if factor := fitting_factor(attempt, "right", rated):
-        return _scaled(attempt, factor, rated)
-    for habit in habits if len(attempt.points) > 2 else ():  # A habit and a free factor explain almost any one row.
+        return scaled_by(attempt, factor, rated)
+    # A habit with a free factor would explain almost any one row, or any few losses.
+    telling = len(attempt.points) > 2 and attempt.origin is None
+    for habit in habits if telling and (attempt.steps[1] - 1) * (attempt.f.cost + 1000) < _MOST_WORK else ():
         if factor := fitting_factor(attempt, habit, rated):
-            return _besides(Mistake(_HABITS[habit][0], _(_HABITS[habit][1])), attempt, factor, rated)
+            return _besides(mistake_of(habit), attempt, factor, rated)
     if still.any():
         factor = fitting_factor(attempt, "right", rated, 1.0 * ~still)
         return _besides(Mistake("frozen-parameter", frozen, sure=bool(factor)), attempt, factor or 1.0, rated)
@@ -93,25 +103,13 @@ def _habits(attempt: Attempt) -> Iterator[Habit]:
     if 1 < len(attempt.start) <= 50:
         yield from ("forward", "backward")
     yield from ("summed", "lagging")
+    if len(attempt.start) == 2:
+        yield "swapped"
     if is_linear(attempt.f) and len(attempt.start) > 1 and not attempt.plan.batch_size:
         yield from ("paired", "featureless")
 
 
-def fitting_factor(attempt: Attempt, habit: Habit, rated: bool, mask: Array | float = 1.0) -> float | None:
-    """A factor with which the habit gives the user's rows: a usual one, or else one with few digits.
-
-    Unless `rated`, the digits are those of the rate that the factor makes.
-    """
-    best, unit = attempt.best_factor(habit, mask), 1.0 if rated else attempt.plan.lr
-    rows = attempt.f.rows or 1
-    usual = [sign * value for sign in (1, -1) for value in (1, rows, 1 / rows, rows / 2, 2 / rows, 0.5 / rows) if rated]
-    near = [value for value in usual if abs(value / (best or 1) - 1) < 0.05]
-    rounded = [float(f"{best * unit:.{digits}g}") / unit for digits in (1, 2, 3, 4, 6, 12)]
-    fits = (factor for factor in dict.fromkeys(near + rounded + usual) if not attempt.mismatch(habit, factor * mask))
-    return next(fits, None) if np.isfinite(best) else None
-
-
-def _scaled(attempt: Attempt, factor: float, rated: bool) -> Mistake:
+def scaled_by(attempt: Attempt, factor: float, rated: bool) -> Mistake:
     if factor > 0:
         return Mistake("factor", factor_words(factor, attempt.f.rows), factor, {"factor": factor})
     message = _("You step along the gradient, which leads uphill. Subtract it, or check the sign of the error term.")
@@ -122,7 +120,7 @@ def _scaled(attempt: Attempt, factor: float, rated: bool) -> Mistake:
 
 def _besides(mistake: Mistake, attempt: Attempt, factor: float, rated: bool) -> Mistake:
     if factor < 0 or (rated and abs(factor - 1) > 0.01):
-        second = _scaled(attempt, factor, rated)
+        second = scaled_by(attempt, factor, rated)
         return Mistake(mistake.code, sentences(mistake.message, second.message), factor, second.values)
     return replace(mistake, factor=factor)
 
@@ -132,7 +130,7 @@ def factor_words(factor: float, rows: int) -> str:
         return any(abs(factor / value - 1) < 0.005 for value in values)
 
     if about(2, 0.5):
-        hint = _("Check the 2 that comes from a square, and whether your loss has a ½ in front.")
+        hint = _("Check the 2 that comes from a square. If your loss has a ½ in front, choose that loss here.")
     elif rows > 1 and about(rows, rows / 2, 2 * rows):
         hint = _("You seem to add up the {rows} rows, where this loss takes their mean.")
     elif rows > 1 and about(1 / rows, 2 / rows, 0.5 / rows):
@@ -145,12 +143,14 @@ def factor_words(factor: float, rows: int) -> str:
 
 def _each_scaled(attempt: Attempt, rated: bool) -> Mistake | None:
     """Some entries of the gradient have a sign or a factor of their own."""
-    best = attempt.best_factors()
+    best = each_factor(attempt)
     if not (np.isfinite(best).all() and best.any()):
         return None
     unit = 1.0 if rated else float(np.abs(best[np.flatnonzero(best)[0]]))
     tries = (np.array([float(f"{value:.{digits}g}") for value in best / unit]) for digits in (1, 2, 3, 12))
     factors = next((each for each in tries if not attempt.mismatch("right", each * unit)), None)
+    if factors is not None and attempt.steps[1] > 3 and not np.isin(np.abs(factors), [0.5, 1, 2]).all():
+        return None  # So many free factors explain almost any rows that lie far apart.
     if factors is None or not len(wrong := np.flatnonzero(np.abs(factors - 1) > 0.01)):
         return None
     flipped = _("The step for {name} has the wrong sign.")

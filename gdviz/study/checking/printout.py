@@ -39,6 +39,7 @@ class Printout:
     notes: tuple[str, ...]
     of_loss: bool = False
     """Whether only the loss was printed. Then it is the one column of `points`."""
+    first_loss: float | None = None
     broke: bool = False
     """Whether a loss that was printed is NaN or infinite."""
 
@@ -67,18 +68,21 @@ def parse_printout(text: str, f: Objective) -> Printout:
     own = [plain(name) for name in f.names]
     lines = list(read_lines(text, own))
     full, bare = [line for line in lines if line.fields], [line for line in lines if not line.fields]
-    broke = any(not np.isfinite(float(line.loss)) for line in lines if line.loss)
+    printed = [float(line.loss) for line in lines if line.loss]
+    first, broke = next(iter(printed), None), not np.isfinite(printed).all()
     if len(bare) <= max(len(full), 1):
-        return replace(_parameters(full, f, own), broke=broke)
+        return replace(_parameters(full, f, own), first_loss=first, broke=broke)
     with suppress(InputError):
         if len((printout := _parameters(full, f, own)).points) > 1:
-            return replace(printout, broke=broke)
+            return replace(printout, first_loss=first, broke=broke)
     if isinstance(f, Fit) and f.classifies:  # Its loss can be NaN while its steps go on.
         bare = [line for line in bare if np.isfinite(float(line.loss or 0))] or bare[:1]
     bare, notes = _numbered(bare, [])
     written = np.array([[line.loss] for line in bare])
     losses, numbers = written.astype(float), _step_numbers([line.step for line in bare])
-    return Printout(losses, _rounding(written, losses), numbers, True, notes, of_loss=True, broke=broke)
+    return Printout(
+        losses, _rounding(written, losses), numbers, True, notes, of_loss=True, first_loss=first, broke=broke
+    )
 
 
 def _numbered(lines: list[Line], skipped: list[int]) -> tuple[list[Line], tuple[str, ...]]:

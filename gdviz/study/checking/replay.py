@@ -11,16 +11,19 @@ from gdviz.core.work import tick
 from gdviz.engine.loop import felt
 from gdviz.engine.plan import Plan
 from gdviz.problems.fit import Fit
-from gdviz.problems.objective import Objective
+from gdviz.problems.objective import Objective, leading
 
-Habit = Literal[
-    "right", "forward", "backward", "once", "lagging", "summed", "whole-position", "whole-step", "paired", "featureless"
-]
-"""How a program goes about a step: rightly, a parameter at a time, with an old gradient, in whole numbers, or with one
-of two wrong gradients of a linear model."""
+Habit = (
+    Literal["right", "forward", "backward", "once", "lagging", "summed", "whole-position", "whole-step"]
+    | Literal["swapped", "paired", "featureless"]
+)
+"""How a program goes about a step: rightly, a parameter at a time, with an old gradient, in whole numbers, or with a
+wrong gradient."""
 
 
 def _gradient(f: Objective, habit: Habit) -> Callable[[Array], Array]:
+    if habit == "swapped":
+        return lambda theta: f.gradient(theta)[::-1].copy()
     if habit == "featureless":
         return lambda theta: np.repeat(f.gradient(theta)[:1], len(theta), axis=0)
     if habit == "paired":  # Each prediction meets every target, which comes to the same as meeting their mean.
@@ -66,7 +69,7 @@ def replay(
 class Attempt:
     """The user's iterates (N, D), the start first, at `steps`. They are in the file's units unless `raw`.
 
-    Where only the loss was printed, that is the one column of `points`: `unit` times the loss, from `origin` on.
+    Where only the loss was printed, that is the one column of `points`, and the start is `origin`.
     """
 
     f: Objective
@@ -76,23 +79,31 @@ class Attempt:
     steps: Array
     raw: bool = False
     origin: Array | None = None
-    unit: float = 1.0
 
     @property
     def start(self) -> Array:
         return np.asarray(self.points[0]) if self.origin is None else self.origin
 
+    def own(self, theta: Array) -> Array:
+        """From the units of `points` to the objective's."""
+        return theta if self.raw else self.f.from_user(theta)
+
     def head(self, rows: int) -> "Attempt":
         return replace(self, points=self.points[:rows], errors=self.errors[:rows], steps=self.steps[:rows])
 
+    def opening(self, rows: int, steps: int = 300) -> "Attempt":
+        """The first rows, as far as they are finite and within so many steps. It keeps three if it can."""
+        finite = (np.abs(self.points) < (1e150 if self.origin is None else 1e300)).all(axis=1)
+        return self.head(min(rows, leading(finite), max(3, leading(self.steps <= steps))))
+
     def rows(self, starts: Array, habit: Habit, factor: Any) -> Iterator[Array]:
         """What a program would have printed (D, B), from the second row on."""
-        iterates = replay(self.f, self.plan, starts if self.raw else self.f.from_user(starts), habit, factor)
+        iterates = replay(self.f, self.plan, self.own(starts), habit, factor)
         for gap in np.diff(self.steps):
             for _step in range(gap):
                 theta = next(iterates)
             if self.origin is not None:
-                yield self.unit * self.f.value(theta)[None]
+                yield self.f.value(theta)[None]
             else:
                 yield theta if self.raw else self.f.to_user(theta)
 
@@ -121,41 +132,9 @@ class Attempt:
                 return row, right, off
         return None
 
-    def best_factor(self, habit: Habit, mask: Any = 1.0) -> float:
-        """The one factor on every step that comes closest to the user's rows."""
-        near = self.head(4)
-        grid = np.outer([1, -1], np.geomspace(1e-7, 1e5, 241)).ravel()
-        ratios = self.first_ratios()
-        guesses = np.concatenate([ratios[np.isfinite(ratios)][:8], grid])
-        mask = np.broadcast_to(mask, len(self.start))[:, None]
-        misfit = np.sum(near._misses(habit, mask * guesses) ** 2, axis=0)
-        return float(self._refined(habit, mask, guesses[[np.nan_to_num(misfit, nan=np.inf).argmin()]])[0])
-
-    def best_factors(self) -> Array:
-        """A factor for each parameter."""
-        ratios = self.first_ratios()
-        return self._refined("right", np.eye(len(ratios)), np.where(np.isfinite(ratios), ratios, 1.0))
-
-    def first_ratios(self) -> Array:
-        """The user's first move over the right one, for each parameter."""
-        first, right = self.points[0], next(self.rows(self.start[:, None], "right", 1.0))[:, 0]
-        return np.asarray((self.points[1] - first) / (right - first))
-
-    def _misses(self, habit: Habit, factors: Array) -> Array:
-        """For factors (D, B): how far each printed number is missed, in units of its rounding. Shape (numbers, B)."""
-        starts = np.repeat(self.start[:, None], factors.shape[1], axis=1)
-        misses = np.array(list(self.rows(starts, habit, factors))) - self.points[1:, :, None]
-        unit = self.errors[1:] + 1e-6 * np.abs(self.points[1:] - self.points[0]).max(axis=1, keepdims=True) + 1e-300
-        return np.asarray((misses / unit[..., None]).reshape(-1, factors.shape[1]))
-
-    def _refined(self, habit: Habit, basis: Array, amounts: Array) -> Array:
-        """Gauss-Newton steps over ever more rows."""
-        for rows in 3, 3, 8, 8, 40, 40:
-            width = 1e-6 * np.abs(amounts) + 1e-15
-            tried = amounts[:, None] + np.column_stack([0 * width, np.diag(width)])
-            misses = self.head(rows)._misses(habit, basis @ tried)
-            slopes = (misses[:, 1:] - misses[:, :1]) / width
-            if not (np.abs(slopes) < 1e150).all():
-                break
-            amounts = amounts - np.linalg.lstsq(slopes, misses[:, 0], rcond=None)[0]
-        return amounts
+    def is_chaotic(self, row: int) -> bool:
+        """Whether a change in the last digits of the start would have changed this row in its first."""
+        head = self.head(row + 1)
+        nudge = 1e-13 * (np.abs(self.start) + self.plan.lr * np.abs(self.f.gradient(self.own(self.start))))
+        *_earlier, last = head.rows(self.start[:, None] + nudge[:, None] * [0, 1, -1, 2], "right", 1.0)
+        return bool(np.ptp(last, axis=1).max() > 1e-4 * np.abs(last).max())

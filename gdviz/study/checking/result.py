@@ -28,10 +28,10 @@ class Check:
         return {key: value for key, value in vars(self).items() if key not in ("shown", "notes")}
 
 
-def reference(experiment: Experiment, scale: str) -> Race:
-    """The chosen racer alone, with any features scaled in this way."""
+def reference(experiment: Experiment, **changes: str) -> Race:
+    """The chosen racer alone, with these changes to a model of data."""
     if experiment.problem.data is not None:
-        experiment = with_problem(experiment, experiment.problem.but(scale=scale))
+        experiment = with_problem(experiment, experiment.problem.but(**changes))
     racer = experiment.racers[experiment.chosen]
     return prepare(experiment.but(racers=(racer.but(hidden=False),)).with_view(chosen=0))
 
@@ -48,7 +48,7 @@ def rate_warning(race: Race, factor: float = 1.0) -> tuple[str, dict[str, float]
     lr, limit = race.plans[0].lr, rate_limit(race, 0)
     if limit is None or max(lr, lr * factor) < limit:
         return "", {}
-    text = _("Also, the rate {lr} is too large: from this start, even correct steps overshoot above {limit}.")
+    text = _("The rate {lr} is too large: from this start, even correct steps overshoot above {limit}.")
     if lr < limit:
         lr *= factor
         text = _("In effect your rate is {lr}, which is above the stable limit of {limit}.")

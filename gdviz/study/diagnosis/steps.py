@@ -9,6 +9,7 @@ from gdviz.engine.chance import batch_rows
 from gdviz.engine.loop import begin, block_size, move
 from gdviz.engine.plan import Status
 from gdviz.engine.stopping import size
+from gdviz.optimizers import BUILT_IN
 from gdviz.problems.fit import LeastSquares
 from gdviz.study.diagnosis.bending import affordable, sharpest
 from gdviz.study.diagnosis.case import Case
@@ -16,6 +17,17 @@ from gdviz.study.diagnosis.finding import Evidence, Finding, found
 from gdviz.study.diagnosis.ground import gradient_jump
 
 _AT_LIMIT = 1 - 1e-9
+
+
+def uphill(case: Case) -> Finding | None:
+    """Someone's own rule, with a slip in its sign."""
+    name, trace = case.race.experiment.racers[case.race.plans.index(case.plan)].optimizer, case.trace
+    if name in BUILT_IN or case.converged or case.plan.random or not case.steps or not case.loss > trace.losses[0]:
+        return None
+    if not (trace.path[1] - case.start) @ case.race.f.gradient(case.start) > 0:
+        return None
+    message = _("The very first step goes along the gradient, which is uphill at any rate. Check the sign of the step.")
+    return found("uphill", _("Stepping uphill"), message, Evidence(0, "loss"))
 
 
 def too_large(case: Case) -> Finding | None:

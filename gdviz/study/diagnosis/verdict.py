@@ -33,6 +33,8 @@ def diagnose(race: Race, index: int, trace: Trace) -> Diagnosis:
 
 def _findings(case: Case, ray: Ray | None) -> list[Finding | None]:
     """A finding that explains the run in full keeps out those that only describe its symptoms."""
+    if uphill := steps.uphill(case):
+        return [uphill]
     unbounded, collinear, separable = shape.unbounded(case, ray), data.collinear(case), data.separable(case)
     stuck = shape.false_bottom(case)
     if twins := data.identical_units(case):

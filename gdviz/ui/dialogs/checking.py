@@ -1,5 +1,6 @@
 """Check my work: the user's own iterates or gradient against the right ones."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -80,8 +81,8 @@ class CheckDialog(QDialog):
         self._say(result.message.removesuffix(result.notes), result.notes)
         if result.shown and self.controller.experiment.but(view=base.view) == base:
             self.controller.edit(result.shown)
-            for path in result.shown.paths[-1:]:
-                self.context.playback.seek(path.steps[-1] if path.steps else len(path.points) - 1)
+            ends = [path.steps[-1] if path.steps else len(path.points) - 1 for path in result.shown.paths]
+            self.context.playback.seek(ends[-1] if ends and not result.ok else math.inf)  # Findings show at the end.
 
 
 def _check_printout(experiment: Experiment, text: str) -> Check:

@@ -156,10 +156,12 @@ class ExportDialog(QDialog):
     def _command(self, request: Request) -> str:
         path, racers = self.context.session.path or Path("experiment.toml"), self.context.controller.experiment.racers
         words = ["export", path.name, "-o", f"{path.stem}.{request.kind}"]
-        options: dict[str, object] = {}
+        options: dict[str, object] = {
+            "scene": index + 1 if (index := self.context.controller.history.now.index) else None
+        }
         if request.drawn:
             size = request.size and "{}x{}".format(*request.size)
-            options = {"view": ",".join(self.names), "size": size, "theme": request.theme, "step": request.step}
+            options |= {"view": ",".join(self.names), "size": size, "theme": request.theme, "step": request.step}
         options |= {"seconds": typed(request.seconds)} if request.kind in VIDEOS else {}
         words += [word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))]
         for file in dict.fromkeys(FILES[racer.optimizer] for racer in racers if racer.optimizer in FILES):

@@ -34,13 +34,15 @@ class SceneDialog(QDialog):
             )
             box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 14)
         help = _("Untick this to leave your changes in both scenes.")
-        self.restore = check(_("Put the scene that this came from back as it was"), lambda _on: None, help)
+        words = _("Undo my changes to scene {number}, and keep them only in the new one").format(number=place.index + 1)
+        self.restore = check(words, lambda _on: None, help)
         self.restore.setChecked(True)
         hint = _("These words are for English. Switch the language to write them in another as well.")
         self.ok = button(_("Add the scene") if adding else _("Apply"), self._apply, primary=True)
         fill(self, _("Scene"), form, self.restore, label(hint, "muted"), buttons=[self.ok], closing=_("Cancel"))
         self.restore.setVisible(adding and context.scenes.in_lesson and place.strayed)
         self.setMinimumWidth(540)
+        self.boxes["title"].setFocus()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape also ends the input of a Chinese word, so it does not throw away what has been typed."""

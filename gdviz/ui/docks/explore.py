@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gdviz.core.i18n import _
+from gdviz.optimizers import OPTIMIZERS
 from gdviz.optimizers.explain import titled
 from gdviz.study import sweep
 from gdviz.study.experiment import Experiment
@@ -39,6 +40,7 @@ class ExplorePanel(Panel):
         self.tuning = label("", "muted")
         self.tuning.hide()
         self._tuned: Tuning | None = None
+        self._rules: list[object] = []
         self.check = button(_("Check my work…"), check_work, _("Find the mistake in your own descent or gradient."))
         self.about_basins = label(
             _("Each start has the colour of the minimum that the chosen racer reaches. Click one to replay it."),
@@ -70,6 +72,7 @@ class ExplorePanel(Panel):
                 self.second.set_value("".join(maps.varied[1:]))
         tuned, now = self._tuned, controller.experiment
         current = tuned and (tuned.experiment.course, tuned.experiment.racers) == (now.course, now.racers)
+        current = current and self._rules == [OPTIMIZERS[racer.optimizer] for racer in now.racers]
         say(self.tuning, "\n".join(tuned.summary) if tuned and current else "")
 
     def _vary(self, on: bool) -> None:
@@ -87,7 +90,7 @@ class ExplorePanel(Panel):
     def _adopt(self, base: Experiment, tuning: Tuning) -> None:
         now = self.controller.experiment
         if now.but(view=base.view) == base:  # Rates found for an experiment that has since changed are of no use.
-            self._tuned = tuning
+            self._tuned, self._rules = tuning, [OPTIMIZERS[racer.optimizer] for racer in now.racers]
             self.controller.edit(tuning.experiment.but(view=now.view))
             self.refresh()
         else:
