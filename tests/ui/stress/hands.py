@@ -32,6 +32,10 @@ FORMULAS = [
     *("x^2", "x^4 - 3x^2 + x", "abs(x)", "log(x)", "sqrt(x) + y^2", "x^2 + 10y^2", "x^2 - y^2", "sin(x) cos(y)", "1/x"),
     *("exp(x y)", "x^2 + 2y^2 + 3z^2", "a^2 + b^2 + (c - 1)^4 + d^2", "x + y", "a*x + b", "a*exp(b*x)", "2x, 6y", "7"),
     *("x^^", "(x", "", "import os", "0: 1 2\n1: 0.8 1.2\n2: 0.64 0.72", "1\n0.8\nnan"),
+    *(
+        "Epoch 0, Loss: 9.1\nEpoch 10, Loss: 2e9\nEpoch 20, Loss: nan",
+        "it 0: w=1 b=2\nit 5: w=1.5 b=1\nit 10: w=2 b=0.5",
+    ),
 ]
 TABLES = [
     "x,y\n1,2.1\n2,3.9\n3,6.2\n4,8.1\n5,9.7",
@@ -42,6 +46,20 @@ TABLES = [
     "nothing here",
     "",
 ]
+PLUGIN = """
+import numpy as np
+import gdviz
+
+class Soft(gdviz.Optimizer):
+    beta: float = 0.9
+
+    def init(self, theta):
+        return {"m": np.zeros_like(theta)}
+
+    def step(self, theta, g, lr, t, state, f):
+        m = self.beta * state["m"] + (1 - self.beta) * g
+        return {"m": m, "step": -lr * np.tanh(m)}
+"""
 KEYS = "Space Space Left Right Home End PageDown PageDown PageUp R N B S A Plus Minus Tab Escape Up Down Return".split()  # noqa: SIM905
 FIELDS = QCheckBox, QComboBox, QSlider, QLineEdit, QPlainTextEdit
 CONTROLS = *FIELDS, QAbstractButton, QAbstractItemView, QTabBar
@@ -54,6 +72,7 @@ class Hands:
         self.application, self.choose, self.folder, self.note, self.wait = application, choose, folder, note, wait
         for index, text in enumerate(TABLES):
             (folder / f"table{index}.csv").write_text(text, "utf-8")
+        (folder / "soft.py").write_text(PLUGIN)
         (folder / "damaged.toml").write_text("version = 1\n[problem]\nformula = 'x^^'")
         (folder / "stuck.toml").write_text("version = 1\nstart = [-1.0]\n[problem]\nformula = 'log(x)'")
 
@@ -84,6 +103,8 @@ class Hands:
         """Only ever a name in the scratch folder. The dialog's own controls could reach any other."""
         if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
             path = self.folder / f"saved{self.choose.randrange(4)}.{dialog.defaultSuffix()}"
+        elif "*.py" in dialog.selectedNameFilter() and self.choose.random() < 0.8:
+            path = self.folder / "soft.py"
         else:
             path = self.choose.choice(sorted(self.folder.glob("[!.]*.*")))
         self.note("file", path.name)
@@ -225,6 +246,7 @@ class Hands:
         QApplication.clipboard().setText(self.choose.choice(TABLES))
         names = ["paste", "lessons", "functions", "export", "export", "save", "open", "reset-layout", "check"]
         names += ["language=zh", "language=en", "theme=dark", "theme=light", "present", "add-scene", "remove-scene"]
+        names += ["plugin", "restore-scene"]
         buttons = {
             "tune": self.window.explore.tune,
             "cancel": self.window.transport.cancel,
