@@ -1,5 +1,7 @@
 """One run through the Python API, with its trace kept."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -75,3 +77,9 @@ def main():
         run = gdviz.run(function=function, lr=rate).runs[0]
         worst = max(worst, seconds(lambda run=run: run.findings))
     at_most("Diagnosis, worst of 4 failing runs", worst, "s", 0.1)
+    x = np.random.default_rng(0).uniform(1, 9, (1000, 3))
+    data = {"data": (x, x @ [2.0, -1.0, 0.5])}
+    path = gdviz.run(**data, optimizers="momentum", lr=0.001, stop="none", max_steps=1000).runs[0].path
+    for title, trace in ("right", path), ("with no usual mistake", path + 0.01 * np.sin(path)):
+        check = partial(gdviz.check, **data, optimizers="momentum", trace=trace)
+        at_most(f"Checking 1,000 printed steps at an unknown rate, {title}", seconds(check), "s", 1)

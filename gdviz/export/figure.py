@@ -49,10 +49,9 @@ class Figure:
         weights = [2 if row == ["loss"] else 3 for row in rows]
         unit = (height - top - 4) / sum(weights)
         for row, weight in zip(rows, weights, strict=True):
-            edges = np.cumsum([0, *(width_of(name, scene) for name in row)])
-            for name, (left, right) in zip(
-                row, pairwise((edges / edges[-1] * (width - 4)).astype(int).tolist()), strict=True
-            ):
+            shares = np.cumsum([0, *(width_of(name, scene) for name in row)])
+            edges = (shares / shares[-1] * (width - 4)).astype(int).tolist()
+            for name, (left, right) in zip(row, pairwise(edges), strict=True):
                 self._add(view_class(name, scene.race)(), QRect(left, top, right - left, int(weight * unit)))
             top += int(weight * unit)
 

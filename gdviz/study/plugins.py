@@ -116,9 +116,9 @@ class _Bowl(Objective):
 def _try_out(rule: type[Optimizer]) -> None:
     """Rates are chosen, and maps drawn, from batches of runs. A rule that mixes them up would give wrong answers."""
     for setting in rule.settings().values():
-        if setting.name in ("lr", "max_steps", "noise", "clip"):
-            message = _("Every racer has its own “{setting}”, so take that setting out of {name}. step() is given lr.")
-            raise InputError(message.format(setting=setting.name, name=rule.__name__), "optimizer")
+        if setting.name == "lr":
+            message = _("Take the setting “lr” out of {name}, and use the lr that step() is given. Tuning varies that.")
+            raise InputError(message.format(name=rule.__name__), "optimizer")
         if not isinstance(setting.default, int | float):
             message = _("The setting “{setting}” of {name} needs a number as its default.")
             raise InputError(message.format(setting=setting.name, name=rule.__name__), "optimizer")

@@ -148,12 +148,8 @@ class LessonBar(QFrame):
 
     def _follow(self, scene: Scene) -> None:
         ended = self.context.playback.at_end and self.controller.settled
-        if (
-            ended
-            and not self._ended
-            and not self.controller.history.now.strayed
-            and self._revealed != self.controller.experiment.answer
-        ):
+        place = self.controller.history.now
+        if ended and not self._ended and not place.strayed and self._revealed != place.experiment.answer:
             self._reveal()
         self._ended = ended
 

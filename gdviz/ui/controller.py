@@ -173,14 +173,7 @@ class Controller(QObject):
     def restart(self) -> None:
         """Compute everything afresh, after a change of language or of an optimizer's code."""
         self._report = None
-        for name in (
-            "edit",
-            "tune",
-            "check",
-            "table",
-            "gallery",
-            "plugin",
-        ):  # They may answer to a window that is gone.
+        for name in "edit", "tune", "check", "table", "gallery", "plugin":  # The window that asked may be gone.
             self.crew[name].cancel()
         self._submit()
         self._resume()

@@ -51,6 +51,10 @@ class Edits(QObject):
             self.controller.let_go()
         return outdated
 
+    @property
+    def _in_built_in_lesson(self) -> bool:
+        return bool(self.controller.history.now.document.about.order)
+
     def set_rate(self, rate: float | None, live: bool, report: Report) -> None:
         controller = self.controller
         if rate is not None and not live:
@@ -60,7 +64,7 @@ class Edits(QObject):
     def replace_problem(self, experiment: Experiment, gesture: str = "", report: Report | None = None) -> None:
         """Another problem altogether. It leaves a built-in lesson. In the user's own, the scene keeps its words."""
         controller, now = self.controller, self.controller.history.now
-        leaves = now.document.about.order and experiment.words != now.experiment.words
+        leaves = self._in_built_in_lesson and experiment.words != now.experiment.words
         place = Place(Document((experiment,))) if leaves else now.holding(experiment.but(**now.experiment.words))
         controller.go(controller.history.edited(place, gesture), report)
 
@@ -75,7 +79,7 @@ class Edits(QObject):
         racers = self.with_free_rates(old).racers
         if problem.data is not None and _is_stock(old):  # A table is first fitted as a plain program would fit it.
             racers = next(((racer.but(color=None),) for racer in racers if racer.optimizer == "gd"), (Racer(),))
-        elif old.title:  # A lesson's racers may differ in their rates alone.
+        elif self._in_built_in_lesson:  # Its racers may differ in their rates alone.
             racers = tuple(
                 {racer.optimizer: racer.but(name="", max_steps=None, color=None) for racer in racers}.values()
             )
@@ -89,7 +93,7 @@ class Edits(QObject):
     def open_function(self, name: str) -> None:
         """With its own race, unless the user has put one together."""
         race, old = catalogue_race(name), self.controller.experiment
-        own = not _is_stock(old) and not self.controller.history.now.document.about.order
+        own = not _is_stock(old) and not self._in_built_in_lesson
         self.replace_problem(race.but(racers=self.fresh(race.problem).racers) if own else race)
         self.controller.playback.seek(0)
 
@@ -103,10 +107,8 @@ class Edits(QObject):
                 return experiment
             if len(old.start) != len(f.names) or not usable(f, np.array(old.start)[:, None])[0]:
                 return experiment
-            if (
-                old.title
-                and SequenceMatcher(None, before.formula.understood[:500], f.formula.understood[:500]).ratio() > 0.7
-            ):
+            likeness = SequenceMatcher(None, before.formula.understood[:500], f.formula.understood[:500]).ratio()
+            if old.title and likeness > 0.7:
                 return old.but(problem=experiment.problem)
             return experiment.but(start=old.start) if old.problem.formula else experiment
 

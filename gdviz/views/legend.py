@@ -70,11 +70,12 @@ class Legend(SceneView, QWidget):
 def _settings(race: Race, index: int, name: str) -> str:
     """What a reader needs to repeat the run: its rate and all else that was set, unless its name says so."""
     racer = race.experiment.racers[index]
-    values = {"lr": race.plans[index].lr, **racer.settings, "clip": racer.clip, "noise": racer.noise or None}
+    values = [("lr", race.plans[index].lr), *racer.settings.items()]
+    values += [] if racer.name else [(key, value) for key in ("clip", "noise") if (value := getattr(racer, key))]
     parts = []
-    for key, value in values.items():
+    for key, value in values:
         symbol = titled(key).split()[0]
-        if value is not None and symbol not in name.split() and not (racer.name and key in ("clip", "noise")):
+        if symbol not in name.split():
             parts.append(
                 f"{symbol} = {typed(value)}" if float(f"{value:.5g}") == value else f"{symbol} ≈ {show(value)}"
             )

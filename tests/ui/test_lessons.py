@@ -116,6 +116,13 @@ def test_the_export_command_names_the_scene(open_window):
     assert "--scene 3" in ui.dialog().command.text()
 
 
+def test_a_new_problem_keeps_all_of_a_scenes_racers(open_window):
+    ui = own_lesson(open_window)
+    ui.click(ui.window.racers.duplicate)
+    ui.type(ui.window.problem.formula, "sin(a)")
+    assert len(ui.experiment.racers) == 2
+
+
 def test_new_leaves_the_lesson(open_window):
     ui = open_window(lesson="momentum")
     ui.control("N")

@@ -25,7 +25,9 @@ class CheckDialog(QDialog):
     def __init__(self, parent: QWidget, context: Context) -> None:
         super().__init__(parent)
         self.context, self.controller = context, context.controller
-        intro = _("Set up your problem, optimizer and rate in the window. Then paste what your own program printed.")
+        intro = _(
+            "Set up your problem and optimizer in the window, and the rate if you know it. Then paste your printout."
+        )
         self.printout = QPlainTextEdit(tabChangesFocus=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap)
         self.printout.setPlaceholderText("step 0: b=0 w=0\nstep 1: b=0.12 w=1.5\n…")
         describe(
@@ -34,7 +36,7 @@ class CheckDialog(QDialog):
             _("The parameters or the loss at each step, as your program printed them."),
         )
         self.open_button = button(_("Open a file…"), lambda: choose_file(self, _("Open"), "", self._open))
-        self.check_iterates = button(_("Check my printout"), self._check_iterates, primary=True)
+        self.check_printout = button(_("Check my printout"), self._check_printout, primary=True)
         self.check_gradient = button(_("Check my gradient"), self._check_gradient)
         self._form = Form()
         help = _("The gradient that you derived, such as 2x, 4y.")
@@ -42,7 +44,7 @@ class CheckDialog(QDialog):
         self.gradient.line.setPlaceholderText("2x, 4y")
         self.gradient.line.returnPressed.connect(self._check_gradient)
         self.verdict, self.notes = label("", "strong"), label("", "muted")
-        actions = row(self.open_button, None, self.check_iterates)
+        actions = row(self.open_button, None, self.check_printout)
         fill(self, _("Check my work"), label(intro), self.printout, actions, self._form, self.verdict, self.notes)
         self.resize(520, 360)
         self.move(parent.geometry().bottomRight() - QPoint(540, 440))  # Clear of the map, where the paths will show.
@@ -57,10 +59,10 @@ class CheckDialog(QDialog):
             self._say("")
 
     def _open(self, path: Path) -> None:
-        self._start(lambda experiment: _check_printout(experiment, read_printout(path)))
+        self._start(lambda experiment: _checked(experiment, read_printout(path)))
 
-    def _check_iterates(self) -> None:
-        self._start(partial(_check_printout, text=self.printout.toPlainText()))
+    def _check_printout(self) -> None:
+        self._start(partial(_checked, text=self.printout.toPlainText()))
 
     def _check_gradient(self) -> None:
         self._start(partial(check_gradient, text=self.gradient.line.text()))
@@ -85,6 +87,6 @@ class CheckDialog(QDialog):
             self.context.playback.seek(ends[-1] if ends and not result.ok else math.inf)  # Findings show at the end.
 
 
-def _check_printout(experiment: Experiment, text: str) -> Check:
+def _checked(experiment: Experiment, text: str) -> Check:
     """Whoever has set a rate has also seen whether the features are scaled."""
     return check_trace(experiment, text, scaled=experiment.racers[experiment.chosen].lr is not None)

@@ -156,9 +156,8 @@ class ExportDialog(QDialog):
     def _command(self, request: Request) -> str:
         path, racers = self.context.session.path or Path("experiment.toml"), self.context.controller.experiment.racers
         words = ["export", path.name, "-o", f"{path.stem}.{request.kind}"]
-        options: dict[str, object] = {
-            "scene": index + 1 if (index := self.context.controller.history.now.index) else None
-        }
+        index = self.context.controller.history.now.index
+        options: dict[str, object] = {"scene": index + 1} if index else {}
         if request.drawn:
             size = request.size and "{}x{}".format(*request.size)
             options |= {"view": ",".join(self.names), "size": size, "theme": request.theme, "step": request.step}
