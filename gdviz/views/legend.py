@@ -25,7 +25,15 @@ class Legend(SceneView, QWidget):
 
     def show_scene(self, scene: Scene) -> None:
         self._scene = scene
-        if not self.changed("entries", scene.runners, scene.race, scene.chosen, scene.theme, self.width()):
+        if not self.changed(
+            "entries",
+            scene.runners,
+            scene.race.plans,
+            scene.race.experiment.racers,
+            scene.chosen,
+            scene.theme,
+            self.width(),
+        ):
             return
         metrics, scale = QFontMetricsF(scene.theme.font(12.5, bold=True)), scene.theme.scale
         x, y, line = 10.0, 3.0, metrics.height() + 5

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QColor, QImage, QPainter
 
 from gdviz.core import Array
 from gdviz.views import marks
@@ -216,44 +216,37 @@ class Trails:
                 moved = column_extremes(points) | ~within
             index, units, points, within = index[moved], units[moved], points[moved], within[moved]
         starts, ends, behind = self._segments(drawn, units, points, within, space)
-        width, spent = 2.0 * theme.scale, drawn.ink
+        width = 2.0 * theme.scale
         if line.runner.jitters and index[0] >= FULL_STEPS:  # Else it would soon be a solid blot over everything else.
             marks.segments(painter, starts, ends, marks.pen(faded(color, 0.65 if self._halo else 0.85), 0.65 * width))
             return
-        if not line.rightward:
-            ink = drawn.ink + np.cumsum(np.hypot(*(ends - starts).T)) / space.bounds.width()
-            fading = np.floor(np.log2(np.maximum(ink / FULL_INK, 0.5))).astype(int) + 1
-            for level in np.unique(fading[fading > 0]).tolist():
-                stroke = marks.pen(faded(color, max(0.5**level, 0.02)), 0.5 * width)
-                marks.segments(painter, starts[fading == level], ends[fading == level], stroke)
-            starts, ends, behind = starts[fading == 0], ends[fading == 0], behind[fading == 0]
-            drawn.ink = float(ink[-1]) if len(ink) else drawn.ink
+        full = len(starts) if line.rightward else _fade_out(painter, drawn, starts, ends, space, color, width)
+        dotted = self._heads and full == len(starts)
+        starts, ends, behind = starts[:full], ends[:full], behind[:full]
+        if hides := behind.any():
+            marks.joined(painter, starts[behind], ends[behind], marks.pen(faded(color, 0.4), 0.7 * width), not layered)
+            starts, ends = starts[~behind], ends[~behind]
         if self._halo:
             if layered:
                 painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)
-            halo = marks.pen(faded(theme.paper, 0.55), width + 2 * theme.scale)
-            marks.segments(painter, starts[~behind], ends[~behind], halo)
+            marks.segments(painter, starts, ends, marks.pen(faded(theme.paper, 0.55), width + 2 * theme.scale))
             if layered:
                 painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
-        marks.joined(painter, starts[behind], ends[behind], marks.pen(faded(color, 0.4), 0.7 * width), not layered)
-        marks.joined(painter, starts[~behind], ends[~behind], marks.pen(color, width), not layered)
-        if not self._heads:
+        marks.joined(painter, starts, ends, marks.pen(color, width), not layered)
+        if not dotted:
             return
-        moves = np.diff(points, axis=0) / theme.scale
-        apart = ((np.diff(index) == 1) | line.outline.sparse) & (np.hypot(*moves.T) >= 6.5) & within[1:]
-        if line.rightward:
-            apart &= moves[:, 0] >= 6.5
-        else:
-            apart &= spent + np.cumsum(np.hypot(*moves.T)) * theme.scale / space.bounds.width() < FULL_INK
-        if apart.any() and space.hidden and behind.any():
-            apart &= ~space.hidden(units[1:].clip(0, 1))
-        if apart.any():
-            dots = []
-            for spot in points[1:][apart].tolist():
-                cell = int(spot[0] / 7 / theme.scale), int(spot[1] / 7 / theme.scale)
-                if cell not in drawn.dotted:
-                    drawn.dotted.add(cell)
-                    dots.append(spot)
+        moves = np.diff(points, axis=0)
+        far = (moves[:, 0] if line.rightward else np.hypot(*moves.T)) >= 6.5 * theme.scale
+        apart = 1 + np.flatnonzero(((np.diff(index) == 1) | line.outline.sparse) & far & within[1:])
+        if len(apart) and space.hidden and hides:
+            apart = apart[~space.hidden(units[apart].clip(0, 1))]
+        dots = []
+        for spot in points[apart].tolist():
+            cell = int(spot[0] / 7 / theme.scale), int(spot[1] / 7 / theme.scale)
+            if cell not in drawn.dotted:
+                drawn.dotted.add(cell)
+                dots.append(spot)
+        if dots:
             marks.markers(painter, np.array(dots), line.color, 2.9 * theme.scale, color, None)
 
     @staticmethod
@@ -280,6 +273,21 @@ class Trails:
             marks.segments(painter, starts, ends, marks.pen(theme.racer(line.color), 2.0 * theme.scale))
         if self._heads:
             self._heads_at.append((line, units[2]))
+
+
+def _fade_out(
+    painter: QPainter, drawn: _Drawn, starts: Array, ends: Array, space: Space, color: QColor, width: float
+) -> int:
+    """Draw the segments that are past `FULL_INK`, half as strongly at each doubling. Returns how many are not."""
+    ink = np.cumsum(np.append(drawn.ink, np.hypot(*(ends - starts).T) / space.bounds.width()))
+    drawn.ink, full = float(ink[-1]), int(np.searchsorted(ink[1:], FULL_INK))
+    first, level = full, 1
+    while first < len(starts):
+        last = int(np.searchsorted(ink[1:], FULL_INK * 2**level))
+        stroke = marks.pen(faded(color, max(0.5**level, 0.02)), 0.5 * width)
+        marks.segments(painter, starts[first:last], ends[first:last], stroke)
+        first, level = last if level < 30 else len(starts), level + 1
+    return full
 
 
 def _copies(drawn: dict[Line, _Drawn]) -> dict[Line, _Drawn]:
