@@ -129,8 +129,8 @@ class TextField(QWidget):
 
     def _finish(self) -> None:
         if self.line.isModified():
-            self.line.setModified(False)
-            self.entered.emit(self.line.text().strip())
+            self.line.setText(self.line.text().strip())  # This also ends its being modified.
+            self.entered.emit(self.line.text())
 
     def set_text(self, text: str, placeholder: str = "") -> None:
         self.line.setPlaceholderText(placeholder)

@@ -244,3 +244,9 @@ def test_a_file_opens_once_its_optimizer_is_loaded_and_a_sign_slip_is_named(open
         assert words in ui.window.notice.words.text()
     ui.key("End")
     assert ui.context.session.path == race and ui.context.insights.diagnosis.codes == ["uphill"]
+
+
+def test_a_field_with_only_a_space_shows_what_was_chosen_again(open_window):
+    ui = open_window(formula="x^2")
+    ui.type(ui.window.racers.rate, " ")
+    assert ui.window.racers.rate.line.text() == "" and ui.window.racers.rate.line.placeholderText()
