@@ -172,7 +172,8 @@ class SpaceView(SceneView, QWidget):
             painter.restore()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.room and event.button() != Qt.MouseButton.RightButton:
+        drawn = self.room and not self.bounds.isEmpty()  # Until then, there is no lens.
+        if drawn and event.button() != Qt.MouseButton.RightButton:
             self.setFocus(Qt.FocusReason.MouseFocusReason)
             self._pressed, self._dragged = (event.position(), self.shown), False
 

@@ -125,7 +125,7 @@ class SurfaceView(SpaceView):
         self.trails.paint_heads(painter, space, scene.at, scene.theme, chosen)
 
     def click(self, at: QPointF) -> None:
-        if not has_opengl() or self.jump(at):
+        if self.jump(at):
             return
         distance = self.shown.view.camera.distance
         along = self.lens.eye + np.linspace(max(distance - 5, 0), distance + 5, 4000)[:, None] * self.lens.ray(

@@ -267,3 +267,13 @@ def test_the_legend_states_what_repeats_a_run(open_window):
     assert [words for _runner, words, _box in ui.window.stage.legend._entries] == [
         "Momentum  η = 0.0009491, β = 0.96, clip = 2"
     ]
+
+
+def test_a_surface_that_has_not_been_drawn_takes_no_gesture(open_window):
+    ui, view, asked = open_window(**BOWL), surface.SurfaceView(), []
+    view.intents.start_moved.connect(asked.append)
+    view.intents.camera_moved.connect(asked.append)
+    view.show_scene(ui.controller.scene())
+    QTest.mouseClick(view, Qt.MouseButton.LeftButton, pos=QPoint(50, 50))
+    ui.drag(view, (50, 50), (90, 90))
+    assert not asked

@@ -28,6 +28,7 @@ def check(window):
     for view in (window.stage.legend, *window.stage.views.values()):
         for name in ("runners", "landscape", "view", "at", "theme", "basins", "sweep"):
             assert getattr(view.shown, name) == getattr(scene, name), f"{type(view).__name__} has an old {name}"
+    assert all(min(view.width(), view.height()) > 50 for view in window.stage.views.values()), "A view has no room."
     _landscape(scene, race, traces)
     _maps(scene, race, index, experiment.view.starts)
     assert context.insights.diagnosis.verdict == diagnose(race, index, traces[index]).verdict
