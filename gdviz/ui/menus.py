@@ -41,6 +41,8 @@ class Menus(QObject):
         ):
             menu = bar.addMenu(title)
             menu.aboutToShow.connect(self._refresh)
+            menu.aboutToShow.connect(partial(self._grey, menu, True))
+            menu.aboutToHide.connect(partial(self._grey, menu, False))
             fill(menu)
 
     def _add(self, menu: QMenu, name: str, title: str, act: Callable[[], Any], *keys: str) -> QAction:
@@ -92,6 +94,25 @@ class Menus(QObject):
         for path in self.context.session.recent:
             self._recent.addAction(str(path).replace("&", "&&"), partial(self.window.sources.open_path, path))
         self._recent.setEnabled(not self._recent.isEmpty())
+
+    def _grey(self, menu: QMenu, shown: bool) -> None:
+        """What would do nothing is grey only while its menu is open, as its key must work once the state changes."""
+        history = self.controller.history
+        place = history.now
+        earlier, later = place.index > 0, place.index < len(place.written) - 1
+        for name, useful in {
+            "undo": history.past,
+            "redo": history.future,
+            "previous-scene": earlier,
+            "scene-earlier": earlier,
+            "next-scene": later,
+            "scene-later": later,
+            "remove-scene": earlier or later,
+            "restore-scene": place.experiment != place.written[place.index],
+            "answer": place.experiment.answer,
+        }.items():
+            if self.actions[name] in menu.actions():
+                self.actions[name].setEnabled(bool(useful) or not shown)
 
     def _file(self, menu: QMenu) -> None:
         window, sources = self.window, self.window.sources

@@ -124,7 +124,7 @@ def test_a_teacher_builds_a_lesson_from_the_window(open_window):
     for title, rate in [("Slow", "0.01"), ("Fast", "0.4"), ("Wild", "1.1")]:
         ui.type(ui.window.racers.rate, rate)
         ui.menu("add-scene")
-        ui.dialog().boxes["title"].setPlainText(title)
+        ui.dialog().title.setText(title)
         ui.press("Add the scene")
     ui.menu("remove-scene")
     ui.menu("edit-scene")

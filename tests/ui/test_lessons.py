@@ -2,16 +2,18 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
 from gdviz.study import storage
 
 
 def add_scene(ui, title, restoring=True):
     ui.menu("add-scene")
-    ui.dialog().boxes["title"].setPlainText(title)
     ui.dialog().restore.setChecked(restoring)
-    ui.press("Add the scene")
+    QTest.keyClicks(ui.dialog().title, title)
+    QTest.keyClick(ui.dialog().title, Qt.Key.Key_Return)
+    ui.activate()
+    ui.settle()
 
 
 def rates(ui):
@@ -24,6 +26,20 @@ def own_lesson(open_window):
     ui.type(ui.window.racers.rate, "0.05")
     add_scene(ui, "Fast")
     return ui
+
+
+def test_the_menu_greys_what_would_do_nothing_and_its_keys_still_work_later(open_window):
+    ui = own_lesson(open_window)
+    menu = next(each for each in ui.window.findChildren(QMenu) if each.title() == "&Lessons")
+    menu.popup(ui.window.pos())
+    grey = {action.text() for action in menu.actions() if not action.isEnabled()}
+    assert grey == {"Next scene", "Move this scene later", "Show the answer", "Restore the scene"}
+    QTest.keyClick(menu, Qt.Key.Key_Escape)
+    ui.activate()
+    ui.key("PageUp")
+    assert ui.experiment.title == {"en": "Slow"}
+    ui.key("PageDown")
+    assert ui.experiment.title == {"en": "Fast"}
 
 
 def test_a_new_formula_keeps_the_scenes_words(open_window):
@@ -69,9 +85,9 @@ def test_words_are_written_in_each_language_and_survive_escape(open_window):
     ui.menu("language=zh")
     ui.activate()
     ui.menu("edit-scene")
-    box = ui.dialog().boxes["title"]
+    box = ui.dialog().title
     box.selectAll()
-    box.insertPlainText("快")
+    box.insert("快")
     QTest.keyClick(box, Qt.Key.Key_Escape)
     ui.press(ui.dialog().ok.text())
     assert storage.loads(storage.to_text(ui.context.session.document)).scenes[1].title == {"en": "Fast", "zh": "快"}

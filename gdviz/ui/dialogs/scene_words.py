@@ -20,15 +20,16 @@ class SceneDialog(QDialog):
         self.lesson = form.add(
             _("Lesson"), QLineEdit(localized(self._lesson) or _("My lesson")), _("The whole lesson's title.")
         )
+        self._before: dict[str, Text] = {
+            name: "" if adding else getattr(place.experiment, name) for name in ("title", "notes", "question", "answer")
+        }
+        self.title = form.add(_("Scene"), QLineEdit(localized(self._before["title"])), _("This scene's title."))
         self.boxes: dict[str, QPlainTextEdit] = {}
-        self._before: dict[str, Text] = {}
         for name, title, help, lines in (
-            ("title", _("Scene"), _("This scene's title."), 1),
             ("notes", _("Notes"), _("What to know before playing."), 4),
             ("question", _("Question"), _("What to predict before playing."), 2),
             ("answer", _("Answer"), _("Shown once the runs have been played, or on request."), 3),
         ):
-            self._before[name] = "" if adding else getattr(place.experiment, name)
             box = self.boxes[name] = form.add(
                 title, QPlainTextEdit(localized(self._before[name]), tabChangesFocus=True), help
             )
@@ -42,16 +43,19 @@ class SceneDialog(QDialog):
         fill(self, _("Scene"), form, self.restore, label(hint, "muted"), buttons=[self.ok], closing=_("Cancel"))
         self.restore.setVisible(adding and context.scenes.in_lesson and place.strayed)
         self.setMinimumWidth(540)
-        self.boxes["title"].setFocus()
+        self.ok.setDefault(True)
+        self.title.setFocus()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape also ends the input of a Chinese word, so it does not throw away what has been typed."""
-        typed = self.lesson.isModified() or any(box.document().isModified() for box in self.boxes.values())
+        typed = self.lesson.isModified() or self.title.isModified()
+        typed |= any(box.document().isModified() for box in self.boxes.values())
         if not (typed and event.key() == Qt.Key.Key_Escape):
             super().keyPressEvent(event)
 
     def _apply(self) -> None:
-        words = {name: _rewritten(self._before[name], box.toPlainText()) for name, box in self.boxes.items()}
+        typed = {"title": self.title.text()} | {name: box.toPlainText() for name, box in self.boxes.items()}
+        words = {name: _rewritten(self._before[name], text) for name, text in typed.items()}
         lesson = _rewritten(self._lesson, self.lesson.text() or _("My lesson"))
         self.context.scenes.write(words, lesson, self._adding, self.restore.isChecked())
         self.accept()

@@ -224,7 +224,9 @@ class Hands:
         )
         menu.aboutToShow.emit()
         quit = self.window.menus.actions["quit"]
-        if actions := [each for each in _actions(menu) if each is not quit]:
+        actions = [each for each in _actions(menu) if each is not quit]
+        menu.aboutToHide.emit()
+        if actions:
             self.trigger(self.choose.choice(actions))
 
     def trigger(self, action):
