@@ -27,6 +27,7 @@ class Survey:
     goal: Array | None
 
 
+@np.errstate(all="ignore")
 def survey(race: Race) -> Survey:
     f, problem = race.f, race.experiment.problem
     minima = np.zeros((0, len(f.names)))
@@ -37,8 +38,7 @@ def survey(race: Race) -> Survey:
     elif problem.function:
         minima = np.array(function_named(problem.function).minima, float).reshape(-1, len(f.names))
     if len(minima):
-        with np.errstate(all="ignore"):
-            return Survey(minima, float(f.value(minima.T).min()), minima[0])
+        return Survey(minima, float(f.value(minima.T).min()), minima[0])
     if isinstance(f, Fit) and isinstance(f.model, Network):
         return Survey(minima, None, None)
     sample = f.sampled(5000)

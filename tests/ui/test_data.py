@@ -89,6 +89,14 @@ def test_scaling_turns_the_ravine_into_a_bowl_and_keeps_the_answer(open_window):
     assert fitted(ui) == pytest.approx(np.polyfit(X, Y, 1)[::-1], rel=1e-6)
 
 
+def test_a_penalty_whose_curvature_overflows_is_still_shown(open_window):
+    ui = open_window(**LINE, lr=0.001)
+    panel = ui.window.problem.data
+    ui.click(panel.more.heading)
+    ui.type(panel.l2, "1e308")
+    assert ui.controller.started.race.experiment.problem.l2 == 1e308 and ui.traces[0].status == "diverged"
+
+
 def test_models_losses_and_penalties_are_set_in_the_dock(open_window):
     ui = open_window(**LINE, optimizers=["bfgs"])
     panel = ui.window.problem.data
