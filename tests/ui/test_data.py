@@ -94,7 +94,7 @@ def test_a_penalty_whose_curvature_overflows_is_still_shown(open_window):
     panel = ui.window.problem.data
     ui.click(panel.more.heading)
     ui.type(panel.l2, "1e308")
-    assert ui.controller.started.race.experiment.problem.l2 == 1e308 and ui.traces[0].status == "diverged"
+    assert ui.controller.started.race.experiment.problem.l2 == 1e308 and ui.traces[0].status.name == "DIVERGED"
 
 
 def test_models_losses_and_penalties_are_set_in_the_dock(open_window):
