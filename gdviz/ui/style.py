@@ -122,7 +122,7 @@ class _Tinted(QIconEngine):
         group = QPalette.ColorGroup.Disabled if mode == QIcon.Mode.Disabled else QPalette.ColorGroup.Active
         key = size.width(), size.height(), QApplication.palette().color(group, self._role).name()
         if key not in self._pixmaps:
-            self._pixmaps[key] = pixmap = QPixmap(size)
+            self._pixmaps[key] = pixmap = QPixmap(size.expandedTo(QSize(1, 1)))
             pixmap.fill(Qt.GlobalColor.transparent)
             with QPainter(pixmap) as painter:
                 QSvgRenderer(self._svg.replace("currentColor", key[2]).encode()).render(painter, QRectF(pixmap.rect()))

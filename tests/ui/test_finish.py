@@ -5,8 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QGuiApplication
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QGuiApplication, QImage, QPainter
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSlider,
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QTextBrowser,
 )
 
+from gdviz.ui import style
 from gdviz.views.theme import DARK, LIGHT
 from tests.ui.driver import count_color
 
@@ -155,3 +156,10 @@ def test_notes_on_the_data_change_language_too(open_window):
     ui.menu("language=zh")
     ui.settle()
     assert "行" in ui.window.problem.data.notes.text()
+
+
+def test_an_icon_with_no_room_prints_no_warning(capfd):
+    image = QImage(8, 8, QImage.Format.Format_RGB32)
+    with QPainter(image) as painter:
+        style.icon("play").paint(painter, QRect(0, 0, 0, 8))
+    assert "QPainter" not in capfd.readouterr().err
