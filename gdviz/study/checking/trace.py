@@ -64,15 +64,15 @@ def _report(reading: Reading, mistake: Mistake | None, rated: bool, nan: str) ->
     start = race.start if reading.offset > 1 else attempt.own(attempt.start)
     warning, values = rate_warning(replace(race, start=start, plans=(attempt.plan,)), factor)
     values["lr"], shown = attempt.plan.lr, race.experiment.with_racer(0, lr=attempt.plan.lr)
+    sound = leading(np.isfinite(attempt.points).all(axis=1))
     if attempt.origin is None:
-        finite = attempt.head(leading(np.isfinite(attempt.points).all(axis=1)))
+        finite = attempt.head(sound)
         path = f.to_user(finite.points.T).T if attempt.raw else finite.points
         shown = with_path(shown, _("Your path"), path, finite.steps)
     if mistake is None or not (wrong := attempt.mismatch() or reading.attempt.mismatch()):
         text = _("Your steps are right, up to step {step:,}, to within the digits that were printed.")
-        last = leading(np.isfinite(attempt.points).all(axis=1)) - 1
-        ending = _("Then they overflow, as correct steps do here.") * (last + 1 < len(attempt.points))
-        parts = [text.format(step=attempt.steps[last] + reading.offset), ending, warning, *warnings, *notes]
+        ending = _("Then they overflow, as correct steps do here.") * (sound < len(attempt.points))
+        parts = [text.format(step=attempt.steps[sound - 1] + reading.offset), ending, warning, *warnings, *notes]
         return Check(True, None, None, values, sentences(*parts), shown, sentences(*notes))
     row, right, off = wrong
     step, index = int(attempt.steps[row]) + reading.offset, int(off.argmax())

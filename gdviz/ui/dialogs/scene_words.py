@@ -20,9 +20,7 @@ class SceneDialog(QDialog):
         self.lesson = form.add(
             _("Lesson"), QLineEdit(localized(self._lesson) or _("My lesson")), _("The whole lesson's title.")
         )
-        self._before: dict[str, Text] = {
-            name: "" if adding else getattr(place.experiment, name) for name in ("title", "notes", "question", "answer")
-        }
+        self._before = {name: "" if adding else text for name, text in place.experiment.words.items()}
         self.title = form.add(_("Scene"), QLineEdit(localized(self._before["title"])), _("This scene's title."))
         self.boxes: dict[str, QPlainTextEdit] = {}
         for name, title, help, lines in (
