@@ -124,13 +124,13 @@ class SweepView(PlotView):
         marks.key(painter, entries, area.bottom() if len(self._grid) == 2 else area.center().y(), theme, area)
 
     def paint_moving(self, painter: QPainter, space: Space) -> None:
-        """A ball where the racer is set now."""
+        """A ball where the racer is set now. With one setting it sits on the axis, clear of the key."""
         scene, index = self.shown, self._sweep.index
         if index >= len(scene.race.plans):
             return
         plan = scene.race.plans[index]
         now = [_placed(name, getattr(plan, name, None) or getattr(plan.optimizer, name, 0.0)) for name in self._names]
-        spot = self.pixels(np.array([*now, 0.5][:2]))
+        spot = self.pixels(np.array([*now, 0.002][:2]))
         if self.area.contains(*spot):
             color, theme = scene.runners[index].color, scene.theme
             marks.ball(painter, spot, color, 6 * theme.scale, theme.racer(color), theme)
