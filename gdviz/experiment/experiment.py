@@ -9,7 +9,10 @@ from gdviz.core.i18n import N_, Text, _, localized
 from gdviz.core.numbers import show
 from gdviz.core.settings import Setting, checked, number
 from gdviz.engine.plan import Stop
+from gdviz.experiment.annotations import Annotation
 from gdviz.experiment.curves import check_curves
+from gdviz.experiment.figure_layout import FigureLayout, ViewName
+from gdviz.experiment.goal import Goal
 from gdviz.optimizers import optimizer_class, split_rule, title_of
 from gdviz.optimizers.explain import symbol_of
 from gdviz.optimizers.schedules import CONSTANT, schedule_from
@@ -31,7 +34,6 @@ EARLY_STOP = Setting(
     "early_stop", 200, N_("A run ends this many steps after its best validation loss."), 1, 10_000_000, whole=True
 )
 
-ViewName = Literal["curve", "map", "surface", "loss", "fit", "network", "confusion"]
 Plot = Literal["loss", "gap", "distance", "modes", "gradient", "step", "rate", "sharpness", "parameters", "layers"]
 Against = Literal["steps", "evaluations", "epochs"]
 
@@ -98,14 +100,6 @@ class Camera(Frozen, frozen=True):
     center: tuple[float, float, float] = (0.0, 0.0, 0.0)
 
 
-class FigureLayout(Frozen, frozen=True):
-    """How a figure was last exported. An export that says nothing else follows it."""
-
-    views: tuple[ViewName | Literal["sweep"], ...] = ()
-    size: tuple[int, int] | None = None
-    theme: Literal["print", "light", "dark"] = "print"
-
-
 class View(Frozen, frozen=True):
     """What is shown, and how. None of it changes a run."""
 
@@ -145,6 +139,9 @@ class View(Frozen, frozen=True):
     """Whether a sweep of the problem chooses a rate for each value, even though the racer has one."""
     row: int | None = None
     """The training row, counted from 0, for which backpropagation is acted out. With none, the first of the batch."""
+    sliders: tuple[str, ...] = ()
+    """The settings, named as in `sweep`, that get a large slider in presenter mode."""
+    annotations: tuple[Annotation, ...] = ()
     speed: float | None = None
     camera: Camera = Camera()
     figure: FigureLayout = FigureLayout()
@@ -176,11 +173,12 @@ class Experiment(Frozen, frozen=True, kw_only=True):
     racers: tuple[Racer, ...] = (Racer(),)
     paths: tuple[Recorded, ...] = ()
     view: View = View()
+    goal: Goal | None = None
 
     @property
     def shared_setup(self) -> "Experiment":
         """What all racers share, without words and looks. Equal shared set-ups and rules give equal runs."""
-        return self.but(**dict.fromkeys(self.words, ""), racers=(), paths=(), view=View())
+        return self.but(**dict.fromkeys(self.words, ""), racers=(), paths=(), view=View(), goal=None)
 
     @property
     def runs(self) -> tuple[Any, ...]:
@@ -266,6 +264,8 @@ class Experiment(Frozen, frozen=True, kw_only=True):
                 check_range(box)
         _check(view, Setting("starts", 256, "", 16, 1024))
         check_curves(view.curves)
+        for annotation in view.annotations:
+            annotation.check()
         for value in view.minimum or ():
             number(value, "minimum")
         camera = view.camera
@@ -296,6 +296,7 @@ class About(Frozen, frozen=True):
 
     title: Text = ""
     summary: Text = ""
+    course: Text = ""
     order: int = 0
 
 

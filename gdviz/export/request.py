@@ -10,7 +10,7 @@ from typing import Any, get_args
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
-from gdviz.experiment.experiment import FigureLayout, ViewName
+from gdviz.experiment.figure_layout import FigureLayout, ViewName
 
 FIGURES, VIDEOS, NUMBERS = ("png", "svg", "pdf"), ("gif", "mp4"), ("csv", "py")
 VIEW_NAMES = (*get_args(ViewName), "sweep", "basins")

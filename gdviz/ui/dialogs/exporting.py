@@ -13,7 +13,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.numbers import typed
 from gdviz.core.shell import command_line
-from gdviz.experiment.experiment import FigureLayout
+from gdviz.experiment.figure_layout import FigureLayout
 from gdviz.experiment.plugins import FILES
 from gdviz.export.pictures import figure_of
 from gdviz.export.request import FIGURES, NUMBERS, SECONDS, VIDEOS, Request, checked_size, usual_size

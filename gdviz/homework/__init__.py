@@ -1,0 +1,1 @@
+"""Goals: what a student may change, whether a goal is met, and marking."""
