@@ -15,6 +15,33 @@ _NEAR_THE_MAP = 0.6
 
 def frame_steps(scene: Scene, last: float, count: int, fps: int) -> Array:
     """`count` steps from 0 to `last`. The end is held for a moment, so that it can be read before a loop restarts."""
+    knots, clock = _clock(scene, last)
+    moving = count - min(fps, count // 10)
+    return np.asarray(np.interp(np.arange(count) / (moving - 1) * clock[-1], clock, knots))
+
+
+def whole_steps(scene: Scene, first: int, count: int) -> list[int]:
+    """At most `count` different steps, ascending: every one up to `first`, then paced as in a video, to the last.
+
+    The step at which each racer ends is among them, if there is room.
+    """
+    last = scene.steps
+    if last < count:
+        return list(range(last + 1))
+    knots, clock = _clock(scene, last)
+    ends = {runner.steps for runner in scene.visible if first < runner.steps < last}
+    steps = list(range(first + 1))
+    for left in range(max(count - len(steps) - len(ends), 1), 1, -1):
+        now = np.interp(steps[-1], knots, clock)
+        paced = round(np.interp(now + (clock[-1] - now) / left, clock, knots))
+        steps.append(min(max(paced, steps[-1] + 1), last))
+    if len(steps) + len(ends) >= count:
+        ends = set()
+    return sorted({*steps, *ends, last})
+
+
+def _clock(scene: Scene, last: float) -> tuple[Array, Array]:
+    """Ascending steps from 0 to `last`, and the time at which each is due."""
     assert scene.landscape is not None
     if last <= 1:
         knots = clock = np.array([0.0, last])
@@ -31,5 +58,4 @@ def frame_steps(scene: Scene, last: float, count: int, fps: int) -> Array:
             moved[1:] += np.cumsum(strides) / max(strides.sum(), 0.1)
         clock = _BY_RATIO * np.log1p(knots / 5) / np.log1p(last / 5) + _BY_STEP * knots / last
         clock += _BY_MOVEMENT * moved / max(moved[-1], 1.0)
-    moving = count - min(fps, count // 10)
-    return np.asarray(np.interp(np.arange(count) / (moving - 1) * clock[-1], clock, knots))
+    return knots, clock

@@ -47,6 +47,16 @@ def write_gif(path: Path, frames: Iterator[Array], fps: int, samples: Sequence[A
     _encode(path, indexed(), fps, "gif", {}, {})
 
 
+def webp(pixels: Array) -> bytes:
+    """One picture, in a format that keeps type sharp at a small size, and that every browser shows."""
+    frame, encoder = _frame(pixels), av.CodecContext.create("libwebp", "w")
+    assert isinstance(encoder, av.VideoCodecContext)
+    encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, "bgra"
+    encoder.time_base = Fraction(1)
+    encoder.options = {"quality": "80", "compression_level": "2"}
+    return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))
+
+
 def _frame(pixels: Array, index: int = 0) -> av.VideoFrame:
     frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra")
     frame.pts = index
