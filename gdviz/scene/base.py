@@ -39,6 +39,8 @@ class BaseScene(Generic[R]):
     """Whether the whole paths show faintly, as they do during a drag."""
     handles: bool = False
     """Whether what can be dragged is marked. Exports leave it off."""
+    withheld: bool = False
+    """Whether the outcome is held back, since the scene's question is still open."""
 
     @property
     def visible(self) -> tuple[R, ...]:

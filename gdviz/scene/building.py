@@ -1,18 +1,25 @@
 """Putting a `Scene` together, for the window and for exports."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from gdviz.analysis.landscape import Landscape
 from gdviz.analysis.survey import Survey
 from gdviz.core.i18n import localized
 from gdviz.engine.single import Run
-from gdviz.engine.trace import Trace
+from gdviz.engine.trace import Chunk, Trace
 from gdviz.experiment.experiment import Camera, Experiment, View
 from gdviz.experiment.race import Race
 from gdviz.scene.backprop import pass_stages
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.theme import Theme
+
+_AT_THE_START: WeakKeyDictionary[Runner, Runner] = WeakKeyDictionary()
+"""The views keep their layers for as long as a scene's runners are the same objects."""
 
 
 def build_scene(
@@ -59,3 +66,38 @@ def runners_of(experiment: Experiment, runs: Sequence[Run], traces: Sequence[Tra
         index = len(runners)
         runners.append(Runner(index, localized(path.name), color, traces[index], recorded=True, printed=path.steps))
     return tuple(runners)
+
+
+def before_the_answer(scene: Scene) -> Scene:
+    """What may be shown of a scene whose question is still open. Past step 0, or with no question, that is all of it.
+
+    Each run is cut back to its start, so no path, status, count or axis can tell how it goes on. The step's arrows and
+    the Outcomes view are empty. What describes the landscape stays: the ellipse, the models of a curve, and the basins.
+    """
+    if scene.at > 0 or not scene.race.experiment.question:
+        return scene
+    runners, detail = tuple(map(_at_the_start, scene.runners)), scene.current
+    if detail:
+        detail = replace(detail, trace=runners[scene.chosen.index].trace, trials=None, centre=None)
+    return replace(
+        scene,
+        withheld=True,
+        runners=runners,
+        view=scene.view.but(terms=False),
+        detail=detail,
+        preview=False,
+        sharpness=None,
+        sweep=None,
+        balance=None,
+        central_path=None,
+    )
+
+
+def _at_the_start(runner: Runner) -> Runner:
+    if runner not in _AT_THE_START:
+        whole = runner.trace
+        position = whole.held(0)[1]
+        first = Trace(len(position), whole.names)
+        first.append(Chunk(0, np.append([whole.series(name)[0] for name in whole.names], position)[None]))
+        _AT_THE_START[runner] = replace(runner, trace=first, printed=())
+    return _AT_THE_START[runner]

@@ -140,7 +140,7 @@ class Scene(BaseScene[Runner]):
     @property
     def shows_geometry(self) -> bool:
         """Whether projections and multipliers are drawn. An export keeps them, though it drops the step's terms."""
-        return self.race.f.composite and self.race.experiment.view.terms
+        return self.race.f.composite and self.race.experiment.view.terms and not self.withheld
 
     @property
     def chosen(self) -> Runner:
