@@ -276,6 +276,11 @@ class Experiment(Frozen, frozen=True, kw_only=True):
         for value in camera.center:
             Setting("center", 0, "", -100, 100).check(value)
 
+    def check_goal(self) -> None:
+        """Apart from `check`, since a scene still runs after a change that leaves its goal unsuited."""
+        if self.goal:
+            self.goal.check(self.problem, [racer.optimizer for racer in self.racers])
+
 
 def check_range(box: tuple[float, ...]) -> None:
     if len(box) not in (2, 4) or not all(

@@ -1,6 +1,28 @@
-"""What a scene asks a student to achieve."""
+"""What a scene asks a student to achieve, and the names of what it may leave free."""
 
+from collections.abc import Iterable
+
+from gdviz.core.errors import InputError, choices, suggestion, unknown
 from gdviz.core.frozen import Frozen
+from gdviz.core.i18n import _, sentences
+from gdviz.core.settings import Setting
+from gdviz.core.text import LONGEST_ITEM
+from gdviz.engine.plan import Status
+from gdviz.optimizers import optimizer_class
+from gdviz.problems.kinds import Problem
+
+OF_ANY_SCENE = "lr", "optimizer", "schedule", "clip", "noise", "start", "max_steps", "seed"
+OF_DATA = "scale", "batch_size", "shuffle", "l2", "penalize", "model", "features"
+OF_NETWORKS = "activation", "init", "width"
+NAMES = *OF_ANY_SCENE, "l1", *OF_DATA, *OF_NETWORKS, "degree", "early_stop"
+"""All that `free` may hold, besides optimizers' settings and constants."""
+
+_BOUNDS = (
+    Setting("steps", 1, low=1),
+    Setting("evaluations", 1, low=1),
+    Setting("loss", 0),
+    Setting("validation_loss", 0),
+)
 
 
 class Goal(Frozen, frozen=True):
@@ -12,3 +34,54 @@ class Goal(Frozen, frozen=True):
     loss: float | None = None
     evaluations: int | None = None
     validation_loss: float | None = None
+
+    @property
+    def wanted_status(self) -> str | None:
+        """A goal that names neither a status nor a loss asks for convergence, so that a quick failure never meets it."""
+        if self.status is None and self.loss is None and self.validation_loss is None:
+            return Status.CONVERGED.code
+        return self.status
+
+    def check(self, problem: Problem, optimizers: Iterable[str]) -> None:
+        """Refuse a goal that does not suit a scene with this problem and these racers' optimizers."""
+        names = free_names(problem, optimizers)
+        if not self.free:
+            raise InputError(sentences(_("A goal must leave something free to change."), choices(names)), "free")
+        for name in self.free:
+            if name not in names:
+                message = _("The goal frees “{name}”, which this scene does not have.").format(name=name[:LONGEST_ITEM])
+                raise InputError(sentences(message, suggestion(name, names), choices(names)), "free")
+        codes = [status.code for status in Status]
+        if self.status is not None and self.status not in codes:
+            raise unknown(_("status"), self.status, codes, "status")
+        for bound in _BOUNDS:
+            if getattr(self, bound.name) is not None:
+                bound.check(getattr(self, bound.name))
+        if self.validation_loss is not None and not (problem.fit and problem.fit.validates):
+            raise InputError(_("A goal for the validation loss needs validation rows."), "validation_loss")
+
+
+def free_names(problem: Problem, optimizers: Iterable[str]) -> list[str]:
+    """What a goal can leave free in a scene with this problem and these racers' optimizers."""
+    settings, fit = _setting_names(optimizers), problem.fit
+    names = [OF_ANY_SCENE[0], *settings, *OF_ANY_SCENE[1:], *free_constants(problem, settings), "l1"]
+    if fit:
+        names += OF_DATA
+        if fit.model.has_layers:
+            names += OF_NETWORKS
+        elif fit.model.names_columns:
+            names.remove("features")
+        else:
+            names.append("degree")
+        if fit.validates:
+            names.append("early_stop")
+    return list(dict.fromkeys(names))
+
+
+def free_constants(problem: Problem, settings: Iterable[str]) -> list[str]:
+    """The constants that a goal can name: not those that share a name with one of `NAMES` or the racers' `settings`."""
+    return [name for name in problem.constant_values if name not in (*NAMES, *settings)]
+
+
+def _setting_names(optimizers: Iterable[str]) -> list[str]:
+    return [name for optimizer in optimizers for name in optimizer_class(optimizer).settings()]

@@ -210,6 +210,8 @@ def _check(scene: Experiment, place: str) -> None:
             racer.check()
     with _within(place):
         scene.check()
+    with _within(f"{place}.goal"):
+        scene.check_goal()
 
 
 @contextmanager

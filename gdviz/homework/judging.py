@@ -1,0 +1,109 @@
+"""Whether finished runs meet their scene's goal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdviz.core.i18n import _, sentences
+from gdviz.core.numbers import digits_apart, show
+from gdviz.engine.plan import Status
+from gdviz.engine.trace import VALIDATION, Trace
+from gdviz.experiment.experiment import Experiment, Racer
+from gdviz.experiment.goal import Goal
+from gdviz.homework.freedom import is_free
+from gdviz.homework.wording import bound, evaluations_text, status_word, steps_text
+from gdviz.optimizers import optimizer_class
+
+_BROKEN = Status.DIVERGED, Status.UNDEFINED
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`why` is a sentence or two with the numbers that decided it."""
+
+    met: bool
+    why: str
+
+
+def judge(scene: Experiment, traces: Sequence[Trace]) -> Judgement:
+    """Every racer must meet the goal, hidden or not.
+
+    With mini-batches of a large table it may read all the rows, so it is not for the GUI thread.
+
+    Args:
+        scene: it has a goal, and nothing that the goal locks has been changed: see `with_free_values`.
+        traces: the finished run of each racer. Any that follow, of recorded paths, do not count.
+    """
+    goal = scene.goal
+    assert goal is not None
+    racers = scene.racers
+    each = [_judge_run(goal, racer, trace) for racer, trace in zip(racers, traces[: len(racers)], strict=True)]
+    if len(each) == 1:
+        return each[0]
+    for label, judgement in zip(scene.labels(), each, strict=True):
+        if not judgement.met:
+            return Judgement(False, _("{racer}: {why}").format(racer=label, why=judgement.why))
+    return Judgement(True, _("All {count} racers meet it.").format(count=len(each)))
+
+
+def _judge_run(goal: Goal, racer: Racer, trace: Trace) -> Judgement:
+    assert trace.status is not None
+    if is_free(goal.free, "lr") and racer.lr is None and optimizer_class(racer.optimizer).default_lr is None:
+        return Judgement(False, _("The learning rate was chosen automatically. Set it yourself."))
+    status, wanted = trace.status, goal.wanted_status
+    ended = _ending(status, trace.steps)
+    if wanted is None:
+        if status in _BROKEN:
+            return Judgement(False, ended)
+        return _judge_losses(goal, trace, _last_allowed(goal, trace))
+    if status.code != wanted:
+        if wanted != Status.CONVERGED.code:
+            ended = sentences(ended, _("The goal asks for “{status}”.").format(status=status_word(wanted)))
+        return Judgement(False, ended)
+    if goal.steps is not None and trace.steps > goal.steps:
+        return Judgement(False, sentences(ended, _("The goal allows {limit:,}.").format(limit=goal.steps)))
+    if goal.evaluations is not None:
+        spent = int(trace.evaluations[-1])
+        ended = sentences(ended, _("That took {evaluations}.").format(evaluations=evaluations_text(spent)))
+        if spent > goal.evaluations:
+            return Judgement(False, sentences(ended, _("The goal allows {limit:,}.").format(limit=goal.evaluations)))
+    losses = _judge_losses(goal, trace, trace.steps)
+    return Judgement(losses.met, sentences(ended, losses.why))
+
+
+def _ending(status: Status, steps: int) -> str:
+    messages = {
+        Status.CONVERGED: _("It converged in {steps}."),
+        Status.STALLED: _("It stalled after {steps}, short of a minimum."),
+        Status.MAX_STEPS: _("It had not converged after {steps}."),
+        Status.DIVERGED: _("It diverged, and ended after {steps}."),
+        Status.UNDEFINED: _("The loss became undefined after {steps}."),
+        Status.EARLY_STOP: _("It stopped early, after {steps}."),
+    }
+    return messages[status].format(steps=steps_text(steps))
+
+
+def _last_allowed(goal: Goal, trace: Trace) -> int:
+    """The run's last step, or the last that the goal's steps and evaluations allow."""
+    step = min(trace.steps, goal.steps or trace.steps)
+    if goal.evaluations is not None:
+        step = min(step, int(np.searchsorted(trace.evaluations, goal.evaluations, "right")) - 1)
+    return step
+
+
+def _judge_losses(goal: Goal, trace: Trace, step: int) -> Judgement:
+    bounds = (
+        ("loss", goal.loss, _("After {steps} the loss is {loss}.")),
+        (VALIDATION, goal.validation_loss, _("After {steps} the validation loss is {loss}.")),
+    )
+    said = []
+    for series, most, message in bounds:
+        if most is None:
+            continue
+        loss = float(trace.exact([series], np.array([step]))[0][0])
+        words = message.format(steps=steps_text(step), loss=show(loss, digits_apart(loss, most, 4)))
+        if not loss <= most:
+            return Judgement(False, sentences(words, _("The goal allows {loss}.").format(loss=bound(most))))
+        said.append(words)
+    return Judgement(True, sentences(*said))
