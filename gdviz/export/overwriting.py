@@ -20,12 +20,13 @@ _MARKS = {
 _HEAD_BYTES = 1_000_000
 """Enough for the header of the widest CSV file."""
 
-_SEAL = "\n# gdviz replaces this file only while it is unedited. Checksum: {:08x}\n"
+_SEAL = "gdviz replaces this file only while it is unedited. Checksum: {:08x}"
+_SEALS = {"py": f"\n# {_SEAL}\n", "html": f"\n<!-- {_SEAL} -->\n"}
 
 
-def sealed(script: str) -> str:
+def sealed(text: str, kind: str = "py") -> str:
     """With a last line that shows whether it has been edited."""
-    return script + _SEAL.format(zlib.crc32(script.encode()))
+    return text + _SEALS[kind].format(zlib.crc32(text.encode()))
 
 
 def protect_work(path: Path) -> None:
@@ -43,9 +44,9 @@ def _is_export(path: Path) -> bool:
     kind = path.suffix.lower()[1:]
     if path.resolve().suffix.lower() != path.suffix.lower():  # A link to a file of another kind.
         return False
-    if kind == "py":
+    if kind in _SEALS:
         text = path.read_text("utf-8")
-        return text == sealed(text[: -len(_SEAL.format(0))])
+        return text == sealed(text[: -len(_SEALS[kind].format(0))], kind)
     if kind in _MARKS:
         with path.open("rb") as file:
             return bool(_MARKS[kind].search(file.read(_HEAD_BYTES)))

@@ -1,13 +1,15 @@
 """From a lesson to its web page."""
 
 from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import partial
 
 from gdviz.core.errors import InputError
 from gdviz.core.files import replacing
 from gdviz.core.i18n import _, sentences
-from gdviz.core.work import relayed, tick
+from gdviz.core.work import tick, watched
 from gdviz.experiment.experiment import Document
 from gdviz.experiment.race import Race, prepare
 from gdviz.export.handout import page
@@ -74,7 +76,7 @@ class Handout:
         with replacing(self.request.path) as scratch:
             for place, index in enumerate(self._indexes):
                 try:
-                    with relayed(place / count, place / count):
+                    with _standing_at(place / count):
                         race = prepare(self.document.scenes[index], race)
                         views, note = self._views(race)
                         staged = ExportScene.of(Finished.of(race), theme, views).completed(views)
@@ -110,6 +112,12 @@ class Handout:
         if sentences(note, need) not in self.notes:
             self.notes.append(sentences(note, need))
         return [name for name in names if name != "surface"] or ["map"], note
+
+
+def _standing_at(share: float) -> AbstractContextManager[None]:
+    """Runs and maps report their own progress, which would send the bar to and fro."""
+    outside = copy_context()
+    return watched(lambda _done: outside.run(tick, share))
 
 
 def _progress(place: int, count: int, share: float) -> None:
