@@ -13,6 +13,7 @@ from gdviz.formula.lexing.tokens import FormulaError, Token
 from gdviz.formula.parsing import phrases
 from gdviz.formula.parsing.names import Names
 from gdviz.formula.parsing.phrases import Phrase
+from gdviz.formula.printing import Written
 
 LONGEST_CONSTANT = 200
 """Characters. Any text in a number field comes here, so a long one is refused before it is parsed."""
@@ -40,7 +41,8 @@ def constant_of(tokens: list[Token], no_value: Callable[[Token], FormulaError]) 
             return literal(token)
         if token.kind == "QUOTED" or token.text not in CONSTANTS:
             raise no_value(token)
-        return Phrase(graph.number(CONSTANTS[token.text][1]), token.text, token.start, "name")
+        shown, constant = CONSTANTS[token.text]
+        return Phrase(graph.number(constant), token.text, Written("name", shown), token.start, "name")
 
     named = [token._replace(kind="PARAMETER") if token.kind == "WORD" else token for token in tokens]
     return read(named, value).node.value

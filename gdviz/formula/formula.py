@@ -9,6 +9,7 @@ from gdviz.core.work import tick
 from gdviz.formula import derivatives
 from gdviz.formula.generator import Generator, load, operation_count
 from gdviz.formula.graph import Node, is_smooth
+from gdviz.formula.printing import Written, latex_of
 
 T = TypeVar("T")
 
@@ -46,6 +47,12 @@ class Formula:
     _root: Node = field(repr=False, compare=False)
     constants: tuple[str, ...] = ()
     """The names in it that were replaced by given numbers."""
+    written: Written | None = field(default=None, repr=False, compare=False)
+
+    @_Lazy
+    def latex(self) -> str:
+        """As it was read, without any heading. Empty for one that was derived from another."""
+        return latex_of(self.written) if self.written else ""
 
     @_Lazy
     def value(self) -> Callable[..., Array]:

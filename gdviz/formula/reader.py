@@ -4,6 +4,7 @@ The stages of reading are imported at first use, so a run with no formula does n
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -11,6 +12,7 @@ from types import MappingProxyType
 
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
+from gdviz.core.symbols import symbol_latex
 from gdviz.formula import graph
 from gdviz.formula.formula import Formula
 from gdviz.formula.functions import CONSTANTS, function
@@ -19,6 +21,7 @@ from gdviz.formula.lexing.tokens import FormulaError, Token
 from gdviz.formula.parsing import phrases
 from gdviz.formula.parsing.names import natural_order, stem
 from gdviz.formula.parsing.phrases import Phrase
+from gdviz.formula.printing import Written
 
 MOST_PARAMETERS = 200
 _KEPT_DIFFERENCES = 512
@@ -67,7 +70,7 @@ def parse(text: str, columns: Sequence[str] = (), constants: Mapping[str, float]
         # Read again, a model's closing "+ e" would be taken for an error term.
         if columns and understood.endswith("+ e") and "e" not in (*parameters, *data):  # Euler's number
             understood = understood.removesuffix("e") + "np.e"
-        return Formula(parameters, data, prefix + understood, phrase.node, fixed)
+        return Formula(parameters, data, prefix + understood, phrase.node, fixed, phrase.written)
 
 
 def heading_column(text: str, columns: Sequence[str]) -> str | None:
@@ -137,7 +140,8 @@ def _difference(
         raise InputError(_("It names no parameter."))
     low, high = sides[::-1] if relation == "≥" else sides
     understood = f"{sides[0].text} {relation} {sides[1].text}"
-    return Formula(parameters, (), understood, low.node - high.node, tuple(fixed))
+    written = Written("relation", relation, (sides[0].written, sides[1].written))
+    return Formula(parameters, (), understood, low.node - high.node, tuple(fixed), written)
 
 
 def constant(text: str) -> float:
@@ -218,13 +222,18 @@ def _read(
     from gdviz.formula.constants import literal
     from gdviz.formula.parsing.grammar import read  # Lark loads only when there is a formula to read
 
-    leaves = {
-        ("PARAMETER", name): (graph.parameter(index), name if is_word(name) else _quoted(name))
-        for index, name in enumerate(parameters)
-    }
-    leaves |= {("COLUMN", name): (graph.column(index), _quoted(name)) for index, name in enumerate(columns)}
+    leaves = {}
+    looks = Counter(map(symbol_latex, parameters))
+    for index, name in enumerate(parameters):
+        written = Written("name" if looks[symbol_latex(name)] == 1 else "verbatim", name)  # x1 beside x_1
+        leaves["PARAMETER", name] = graph.parameter(index), name if is_word(name) else _quoted(name), written
+    for index, name in enumerate(columns):
+        leaves["COLUMN", name] = graph.column(index), _quoted(name), Written("verbatim", name)
     for name, (shown, constant) in CONSTANTS.items():
-        leaves["BUILTIN", name] = graph.number(constant), f"np.{name}" if shown in taken else shown
+        if shown in taken:
+            leaves["BUILTIN", name] = graph.number(constant), f"np.{name}", Written("verbatim", f"np.{name}")
+        else:
+            leaves["BUILTIN", name] = graph.number(constant), shown, Written("name", shown)
 
     def value(token: Token) -> Phrase:
         if token.kind == "NUMBER":

@@ -8,7 +8,10 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.i18n import N_, _
+from gdviz.core.markup import Equation
 from gdviz.core.numbers import show
+from gdviz.core.symbols import symbol_latex
+from gdviz.formula.printing import Written, latex_of
 from gdviz.optimizers.base import COMMON_CAPTIONS, MOMENTUM, Caption, Optimizer, State
 from gdviz.optimizers.compile.tracing import Tape, Traced, bare
 from gdviz.optimizers.parts import Share, roles_of, split
@@ -67,6 +70,19 @@ class Term:
     formula: str
     worked: tuple[str, ...]
     value: Array
+    written: Written | None = None
+    """`formula` as a tree, where it comes from the rule's arithmetic."""
+
+    @property
+    def equation(self) -> Equation:
+        """The line in symbols."""
+        symbol = symbol_latex(self.symbol)
+        if not self.formula:
+            return Equation(symbol, self.symbol, self.role)
+        relation = "←" if self.name == "theta" else "="
+        right = self.written or Written("verbatim", self.formula)
+        latex = latex_of(Written("relation", relation, (Written("latex", symbol), right)))
+        return Equation(latex, f"{self.symbol} {relation} {self.formula}", self.role)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,12 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.markup import Equation
 from gdviz.formula import Formula
 from gdviz.formula.graph import Node
 from gdviz.formula.squares import jacobian_source, residuals_of
 from gdviz.formula.structure import can_touch_zero
+from gdviz.problems.notation import formula_loss
 from gdviz.problems.objective import Objective
 from gdviz.problems.scripts.excerpts import Excerpts
 from gdviz.problems.scripts.literals import formula_functions
@@ -50,6 +52,10 @@ class FormulaObjective(Objective):
     @property
     def understood(self) -> str:
         return self.formula.understood
+
+    @property
+    def equations(self) -> tuple[Equation, ...]:
+        return (formula_loss(self.formula, 0.0 if self.l1 is None else float(self.l1.max())),)
 
     @cached_property
     def _residuals(self) -> tuple[Formula, ...]:

@@ -10,6 +10,7 @@ from gdviz.core import Array
 from gdviz.core.arrays import along, summed
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.markup import Equation
 from gdviz.formula.graph import Node
 from gdviz.problems.algebra import differences
 from gdviz.problems.constraints.feasible_set import FeasibleSet
@@ -126,6 +127,11 @@ class Objective(ABC):
     def understood(self) -> str:
         """The formula as it was read, where the loss is one."""
         return ""
+
+    @property
+    def equations(self) -> tuple[Equation, ...]:
+        """The loss as mathematics, after any model that it uses. Empty where it is the user's own code."""
+        return ()
 
     @property
     def affords_hessian(self) -> bool:

@@ -1,4 +1,4 @@
-"""A part of a formula, built at once as a graph and as the text that shows how it was read."""
+"""A part of a formula, built at once as a graph, and as the text and the tree that show how it was read."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from gdviz.formula import graph
 from gdviz.formula.functions import Function
 from gdviz.formula.graph import Node
 from gdviz.formula.lexing.tokens import DEEPEST_NESTING, FormulaError, too_deep
+from gdviz.formula.printing import Written
 
 _LONGEST_QUOTE = 40
 """Characters of a phrase that an error message repeats."""
@@ -27,6 +28,7 @@ class Binding(IntEnum):
 class Phrase(NamedTuple):
     node: Node
     text: str
+    written: Written
     start: int
     form: str = ""  # how it was typed: "number", "name", "bracket", "call", or "exponential" for e^2
     binding: Binding = Binding.ATOM
@@ -39,13 +41,14 @@ Step = tuple[str, int, Phrase]
 
 def number(value: float, start: int) -> Phrase:
     text = typed(abs(value))
-    phrase = Phrase(_finite(graph.number(abs(value)), text, start), text, start, "number")
+    phrase = Phrase(_finite(graph.number(abs(value)), text, start), text, Written("number", text), start, "number")
     return negated(phrase, start) if value < 0 else phrase
 
 
 def negated(phrase: Phrase, start: int) -> Phrase:
     inner = _as_operand(phrase, Binding.POWER)
-    return Phrase(-inner.node, "−" + inner.text, start, phrase.form, Binding.SIGNED, inner.depth)
+    written = Written("negative", args=(inner.written,))
+    return Phrase(-inner.node, "−" + inner.text, written, start, phrase.form, Binding.SIGNED, inner.depth)
 
 
 def chain(first: Phrase, steps: Sequence[Step], binding: Binding) -> Phrase:
@@ -67,7 +70,9 @@ def chain(first: Phrase, steps: Sequence[Step], binding: Binding) -> Phrase:
         depth = max(depth, operand.depth)
         if node.op == "number" and not math.isfinite(node.value):
             _finite(node, "".join(parts), position)
-    return Phrase(node, "".join(parts), first.start, "", binding, depth)
+    symbols, operands = "".join(step[0] for step in steps), (first.written, *(step[2].written for step in steps))
+    written = Written("sum" if binding == Binding.SUM else "product", symbols, operands)
+    return Phrase(node, "".join(parts), written, first.start, "", binding, depth)
 
 
 _OPERATORS = {
@@ -87,7 +92,8 @@ def power(base: Phrase, exponent: Phrase, position: int) -> Phrase:
         exponent = _as_operand(exponent, Binding.ATOM)
         text = f"{base.text}^{exponent.text}"
     node = _finite(base.node**exponent.node, text, position)
-    return Phrase(node, text, base.start, form, Binding.POWER, max(base.depth, exponent.depth))
+    written = Written("power", args=(base.written, exponent.written))
+    return Phrase(node, text, written, base.start, form, Binding.POWER, max(base.depth, exponent.depth))
 
 
 def call(function: Function, arguments: Sequence[Phrase], start: int) -> Phrase:
@@ -95,7 +101,8 @@ def call(function: Function, arguments: Sequence[Phrase], start: int) -> Phrase:
     inside = ", ".join(argument.text for argument in arguments)
     text = f"|{inside}|" if function.name == "abs" else f"{function.name}({inside})"
     node = _finite(function.build(*(argument.node for argument in arguments)), text, start)
-    return Phrase(node, text, start, "call", depth=_deeper(max(argument.depth for argument in arguments), start))
+    written = Written("call", function.name, tuple(argument.written for argument in arguments))
+    return Phrase(node, text, written, start, "call", depth=_deeper(max(argument.depth for argument in arguments), start))
 
 
 def _check_count(function: Function, count: int, start: int) -> None:

@@ -1,0 +1,220 @@
+"""LaTeX to the MathML that is typeset: checked, bounded, spaced as TeX spaces it, and cut where a line may break."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from gdviz.core.plain_math import OPERATOR_NAMES
+
+LONGEST_LATEX = 4000
+"""Characters."""
+
+_MOST_WORK = 6000
+"""Characters laid out, about half a second's worth. ziamath lays a row out twice, so each level doubles the work."""
+
+_EM = 4 / 3
+"""The length, in ems of the type, that ziamath gives to "1em"."""
+
+_REFUSED = re.compile(r"\\(?:(?:re)?new(?:command|environment)|def|DeclareMathOperator|href|unicode)(?![A-Za-z])|alignat")
+"""Definitions and counts of columns can grow without bound, and the others are no mathematics."""
+
+_SYNONYMS = {r"\bm": r"\boldsymbol", r"\operatorname*": r"\operatorname", "{aligned}": "{align*}"}
+_SYNONYMS |= {r"\lVert": r"\left\|", r"\rVert": r"\right\|", r"\lvert": r"\left|", r"\rvert": r"\right|"}
+_TOKENS = ("mi", "mn", "mo", "mtext")
+_ROWS = ("math", "mrow", "mtd", "msqrt", "mstyle", "mpadded", "mphantom", "menclose")
+_SCRIPTS = ("msub", "msup", "msubsup", "munder", "mover", "munderover")
+_WORD_ATTRIBUTES = {"mathvariant", "stretchy", "fence", "form", "accent", "displaystyle", "columnalign", "notation"}
+_WORD_ATTRIBUTES |= {"linebreak", "movablelimits", "largeop", "display"}
+_LENGTH_ATTRIBUTES = {"width", "height", "depth", "minsize", "maxsize", "linethickness", "scriptlevel"}
+_LENGTH = re.compile(r"-?[0-9]?(\.[0-9]+)?(em|ex|mm|cm)?|-?[0-9]{1,2}(\.[0-9]+)?(pt|mu|px)|[a-z]+mathspace")
+_ACCENTS = {"^": "ˆ", "~": "˜"}
+
+_KINDS = {
+    "binary": "+−±∓×÷·⋅∗*∘⊙⊗⊕∪∩∧∨∖",
+    "relation": "=<>≤≥≠≈∼≃≡∝≪≫→←↔⇒⇐⇔⟹⟺⟶⟵↦∈∉⊂⊆⊃⊇⪰⪯≻≺≔:∣⩽⩾",
+    "open": "([{⟨⌊⌈",
+    "close": ")]}⟩⌋⌉!",
+    "comma": ",;",
+    "name": "∑∏∫",
+}
+_KIND_OF = {character: kind for kind, characters in _KINDS.items() for character in characters}
+_THIN, _MEDIUM, _THICK = 3 / 18, 4 / 18, 5 / 18
+"""TeX's spaces, in ems."""
+
+
+class BadLatexError(ValueError):
+    pass
+
+
+class Cut(NamedTuple):
+    """A stretch of a formula. The `gap` after it is in ems, and `depth` counts the brackets that are open there."""
+
+    mathml: Element
+    gap: float
+    depth: int
+
+
+class Reading:
+    """One formula's MathML, in `cuts`.
+
+    Letters that the font lacks, such as Chinese, are left to the system's fonts: each run of them becomes a blank
+    whose `mathbackground` is its code points in hexadecimal.
+    """
+
+    def __init__(self, latex: str, display: bool, has_glyph: Callable[[str], bool]) -> None:
+        from latex2mathml.converter import convert_to_element
+
+        self._has_glyph = has_glyph
+        for word, synonym in _SYNONYMS.items():
+            latex = re.sub(re.escape(word) + "(?![A-Za-z])" * word[-1].isalpha(), synonym.replace("\\", r"\\"), latex)
+        if len(latex) > LONGEST_LATEX or _REFUSED.search(latex) or not _is_balanced(latex):
+            raise BadLatexError
+        mode = "block" if display else "inline"
+        root = self._cleaned(convert_to_element(re.sub(r"(?<!\\)%", r"\\%", latex), display=mode)[0], False)
+        if 2 * _work(root) > _MOST_WORK:
+            raise BadLatexError
+        is_breakable = root.tag == "mrow" and not _is_fenced(root) and root.find("*[@linebreak]") is None
+        self.cuts = _cut(list(root) if is_breakable else [root], mode)
+
+    def _cleaned(self, element: Element, small: bool) -> Element:
+        """A copy with only the attributes that are understood. `small` is true within a script."""
+        copy = Element(element.tag)
+        for name, value in element.items():
+            if name in _LENGTH_ATTRIBUTES and not _LENGTH.fullmatch(value):
+                raise BadLatexError
+            if name == "width" and value.endswith("em"):
+                copy.set(name, _ems(float(value[:-2])))
+            elif name in _LENGTH_ATTRIBUTES or (name in _WORD_ATTRIBUTES and re.fullmatch("[a-z -]+", value)):
+                copy.set(name, value)
+        if element.tag in _TOKENS:
+            return self._token(copy, element.text or "")
+        for index, child in enumerate(element):
+            copy.append(self._cleaned(child, small or (element.tag in (*_SCRIPTS, "mroot") and index > 0)))
+        if element.tag == "mover" and copy[-1].text in _ACCENTS:
+            copy[-1].text = _ACCENTS[copy[-1].text or ""]
+            copy[-1].set("stretchy", "false")
+        if element.tag in _ROWS:
+            copy[:] = _spaced(list(copy), small)
+        if element.tag == "mrow" and len(copy) == 1 and _kind(copy[0]) == "ordinary":
+            return copy[0]
+        return copy
+
+    def _token(self, token: Element, text: str) -> Element:
+        if token.tag == "mtext":
+            text = re.sub(r"\\([_%&#$ {}])", r"\1", text)
+        if text[1:] in OPERATOR_NAMES and text[0] == "\\":
+            text = text[1:]
+        if text.startswith("\\") and len(text) > 1 and token.tag != "mtext":
+            raise BadLatexError
+        text = re.sub("&#x([0-9A-Fa-f]{1,5});", lambda code: chr(int(code[1], 16)), text)
+        if any(unicodedata.category(each) in ("Cc", "Cs", "Cn") for each in text):
+            raise BadLatexError
+        if token.tag == "mtext":
+            token.set("mathvariant", token.get("mathvariant", "normal"))
+            text = text.replace("-", "‐")  # ziamath draws a hyphen as a minus sign.
+        elif text in _KIND_OF or (token.tag == "mi" and len(text) > 1):
+            token.tag, text = "mo", text.replace("*", "∗")
+        if token.tag == "mo":
+            token.attrib |= {"lspace": "0", "rspace": "0", "stretchy": token.get("stretchy", "false")}
+        if not text:
+            return _space(0)
+        if all(map(self._has_glyph, text)):
+            token.text = text
+            return token
+        width = sum(1 if unicodedata.east_asian_width(each) in "WF" else 0.55 for each in text) * FOREIGN_SIZE
+        size = {"width": _ems(width), "height": _ems(0.88 * FOREIGN_SIZE), "depth": _ems(0.12 * FOREIGN_SIZE)}
+        return Element("mspace", size, mathbackground="-".join(f"{ord(each):x}" for each in text))
+
+
+FOREIGN_SIZE = 0.88
+"""Of letters from the system's fonts, beside those of the formula."""
+
+
+def _is_balanced(latex: str) -> bool:
+    depth = 0
+    for brace in re.findall(r"\\.|[{}]", latex):
+        depth += (brace == "{") - (brace == "}")
+        if depth < 0:
+            return False
+    return depth == 0
+
+
+def _work(element: Element) -> int:
+    inside = len(element.text or " ") + sum(map(_work, element))
+    return inside * 2 if element.tag in _ROWS else inside
+
+
+def _ems(length: float) -> str:
+    return f"{length / _EM:.4f}em"
+
+
+def _space(width: float) -> Element:
+    return Element("mspace", width=_ems(width))
+
+
+def _is_fenced(element: Element) -> bool:
+    return len(element) > 1 and any(end.get("fence") == "true" for end in (element[0], element[-1]))
+
+
+def _kind(element: Element) -> str:
+    """Its class in TeX's table of spaces."""
+    while element.tag in _SCRIPTS and len(element):
+        element = element[0]
+    if element.tag == "mrow" and _is_fenced(element):
+        return "bars" if element[0].text in ("|", "‖") else "fenced"
+    if element.tag != "mo":
+        return "ordinary"
+    text = element.text or ""
+    if element.get("fence") == "true":
+        return "open" if element.get("form") == "prefix" else "close"
+    return _KIND_OF.get(text, "name" if len(text) > 1 and text[0].isalpha() else "ordinary")
+
+
+def _spaced(row: list[Element], small: bool) -> list[Element]:
+    """With TeX's spaces between the elements. One after which a line may break has the attribute "gap"."""
+    spaced: list[Element] = []
+    before = "start"
+    for element in row:
+        if element.tag == "mspace" and not element.get("mathbackground"):
+            spaced.append(element)
+            continue
+        kind = _kind(element)
+        if kind == "binary" and before in ("start", "binary", "relation", "open", "comma", "name"):
+            kind = "ordinary"
+        width = _space_between(before, kind, small)
+        if width:
+            spaced.append(_space(width))
+            if before in ("binary", "relation", "comma"):
+                spaced[-1].set("gap", str(width))
+        spaced.append(element)
+        before = kind
+    return spaced
+
+
+def _space_between(before: str, after: str, small: bool) -> float:
+    if before in ("start", "open") or after in ("close", "comma") or before == after == "relation":
+        return 0
+    if not small and "relation" in (before, after):
+        return _THICK
+    if not small and "binary" in (before, after):
+        return _MEDIUM
+    if before == "comma":
+        return 0 if small else _THIN
+    if "name" in (before, after) and after not in ("open", "fenced") and before not in ("binary", "relation"):
+        return _THIN * (after != "relation")
+    return 0
+
+
+def _cut(row: list[Element], mode: str) -> list[Cut]:
+    cuts, depth = [], 0
+    stretch = Element("math", display=mode)
+    for element in row:
+        if element.get("gap"):
+            cuts.append(Cut(stretch, float(element.get("gap", 0)), depth))
+            stretch = Element("math", display=mode)
+        else:
+            stretch.append(element)
+            depth = max(0, depth + {"open": 1, "close": -1}.get(_kind(element), 0))
+    return [*cuts, Cut(stretch, 0, 0)]
