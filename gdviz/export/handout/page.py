@@ -14,12 +14,15 @@ from gdviz.experiment.race import Race
 from gdviz.export.handout import tiles
 from gdviz.export.handout.animation import SINGLE_STEPS, Animation, Film
 from gdviz.export.handout.drawing import SIZE
+from gdviz.homework import statement
 from gdviz.scene.scene import Scene
 from gdviz.scene.theme import Theme
 from gdviz.views.catalog import VIEWS, view_class
 from gdviz.views.paint import marks
 from gdviz.views.paint.legend import settings_of
 from gdviz.views.paint.styling import racer_color
+from gdviz.views.typeset.equations import constraints_of, loss_of
+from gdviz.views.typeset.web import words_html
 
 _COLORS = "paper", "panel", "ink", "muted", "line", "accent", "good"
 _LANGUAGE_TAGS = {"zh": "zh-Hans"}
@@ -84,8 +87,7 @@ def words(document: Document, index: int, race: Race) -> tuple[str, str]:
     elif localized(scene.title) != _title(document):
         heading = _tag("h2", _words(scene.title))
     above = [heading, _tag("p", _words(scene.notes)), _tag("div", _objective(race), "objective")]
-    if scene.goal:
-        above.append(_callout("ask goal", _("Goal"), escape(goal_sentence(scene))))
+    above.append(_callout("ask goal", _("Goal"), escape(statement(scene))))
     above.append(_callout("ask", _("Question"), _words(scene.question)))
     below = ""
     if localized(scene.answer):
@@ -137,7 +139,11 @@ def _numbered(index: int) -> str:
 
 
 def _objective(race: Race) -> str:
-    return ""
+    lines = list(map(words_html, loss_of(race)))
+    constraints = ", &ensp;".join(map(words_html, constraints_of(race)))
+    if constraints:
+        lines.append(f"{_tag('span', escape(_('subject to')), 'about')} {constraints}")
+    return "".join(_tag("div", line) for line in lines)
 
 
 def _legend(scene: Scene, films: Sequence[Film]) -> str:
