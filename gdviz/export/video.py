@@ -53,7 +53,7 @@ def webp(pixels: Array) -> bytes:
     assert isinstance(encoder, av.VideoCodecContext)
     encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, "bgra"
     encoder.time_base = Fraction(1)
-    encoder.options = {"quality": "80", "compression_level": "2"}
+    encoder.options = {"quality": "85", "compression_level": "2"}
     return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))
 
 

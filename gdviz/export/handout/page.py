@@ -46,7 +46,8 @@ def whole(document: Document, indexes: Sequence[int], sections: Sequence[str], t
     if len(indexes) > 1:
         links = [f'<li><a href="#scene-{at + 1}">{_words(scenes[at].title or _numbered(at))}</a></li>' for at in indexes]
         contents = f"<nav><ol>{''.join(links)}</ol></nav>"
-    keys = _("Tap a picture to play it, or press Space. Step with ← and →.")
+    keys = _("Click a picture to play it, or press Space. Step with ← and →.")
+    touch = _("Tap a picture to play it. Step with the buttons under it.")
     unscripted = _("This preview shows still pictures. Open the file in a browser to play them.")
     footer = sentences(_("Made with gdviz."), _("The animations are recorded. To change a set-up, open it in gdviz."))
     body = "\n".join(sections)
@@ -68,6 +69,7 @@ def whole(document: Document, indexes: Sequence[int], sections: Sequence[str], t
 {_tag("p", _words(about.summary), "summary")}
 {contents}
 <p class="help keys">{escape(keys)}</p>
+<p class="help touch">{escape(touch)}</p>
 <p class="help unscripted">{escape(unscripted)}</p>
 </div></header>
 <main>
