@@ -47,13 +47,13 @@ def write_gif(path: Path, frames: Iterator[Array], fps: int, samples: Sequence[A
     _encode(path, indexed(), fps, "gif", {}, {})
 
 
-def webp(pixels: Array) -> bytes:
-    """One picture, in a format that keeps type sharp at a small size, and that every browser shows."""
+def webp(pixels: Array, quality: int) -> bytes:
+    """One picture, in a small format that every browser shows. `quality` is to 100."""
     frame, encoder = _frame(pixels), av.CodecContext.create("libwebp", "w")
     assert isinstance(encoder, av.VideoCodecContext)
     encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, "bgra"
     encoder.time_base = Fraction(1)
-    encoder.options = {"quality": "85", "compression_level": "2"}
+    encoder.options = {"quality": str(quality), "compression_level": "2"}
     return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))
 
 

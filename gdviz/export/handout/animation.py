@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gdviz.core import Array
 from gdviz.export.handout.drawing import Order, drawn
-from gdviz.export.handout.tiles import Tiles, changes
+from gdviz.export.handout.tiles import QUALITY, Tiles, changes
 from gdviz.export.pacing import whole_steps
 from gdviz.export.staging import ExportScene
 from gdviz.export.video import webp
@@ -73,7 +73,7 @@ def animation(
             pixels = yield from drawn(scene, view)
             frames[view, step] = tiles[view].add(pixels)
             if step in ends:
-                stills[view, step] = webp(pixels)
+                stills[view, step] = webp(pixels, QUALITY)
         steps.append(step)
     steps.sort()
     films = []

@@ -19,6 +19,12 @@ CELL = TILE + 2 * MARGIN
 COLUMNS = 16
 """An atlas is a picture of this many cells a side. It is small, since one tile of it is had by decoding it all."""
 
+QUALITY, _BUSY_QUALITY = 85, 58
+"""WebP's. A view in which most tiles change in each frame gets the lower, so that there is room for more frames."""
+
+_UNSEEN = 3
+"""Levels of 255. A tile that differs by no more from the one on show is not replaced."""
+
 _BYTES_A_CELL = 200
 """A generous guess, for those that are not compressed yet."""
 
@@ -30,7 +36,10 @@ class Tiles:
         self._atlases: list[bytes] = []
         self._waiting: list[Array] = []
         self._numbers: dict[bytes, int] = {}
-        self._last: tuple[Array, Array] | None = None
+        self._shown: tuple[Array, Array] | None = None
+        """The last frame as its tiles give it: their pixels (rows, columns, TILE, TILE), and their numbers."""
+        self._placed = 0
+        """Tiles of all frames so far, counting repeats."""
 
     @property
     def size(self) -> int:
@@ -45,15 +54,19 @@ class Tiles:
         """
         whole = pixels.view(np.uint32)[..., 0]
         rows, columns = whole.shape[0] // TILE, whole.shape[1] // TILE
-        numbers, changed = np.zeros((rows, columns), int), np.ones((rows, columns), bool)
-        if self._last is not None:
-            numbers = self._last[1].copy()
-            changed = (whole != self._last[0]).reshape(rows, TILE, columns, TILE).any(axis=(1, 3))
+        new = whole.reshape(rows, TILE, columns, TILE).swapaxes(1, 2)
+        if self._shown is None:
+            self._shown = new.copy(), np.zeros((rows, columns), int)
+            changed = np.ones((rows, columns), bool)
+        else:
+            changed = _differing(new, self._shown[0])
+        shown, numbers = self._shown
+        shown[changed] = new[changed]
+        self._placed += numbers.size
         cells = sliding_window_view(np.pad(whole, MARGIN, "edge"), (CELL, CELL))[::TILE, ::TILE]
         for row, column in np.argwhere(changed):
             numbers[row, column] = self._number(cells[row, column])
-        self._last = whole, numbers
-        return numbers.ravel()
+        return numbers.flatten()
 
     def atlases(self) -> list[bytes]:
         """As WebP files. No frame may be added afterwards."""
@@ -75,8 +88,18 @@ class Tiles:
         blank = np.full_like(self._waiting[0], self._waiting[0][0, 0])
         cells = np.array(self._waiting + [blank] * (-len(self._waiting) % COLUMNS))
         atlas = np.ascontiguousarray(cells.reshape(-1, COLUMNS, CELL, CELL).swapaxes(1, 2))
-        self._atlases.append(webp(atlas.view(np.uint8).reshape(-1, COLUMNS * CELL, 4)))
+        is_busy = len(self._atlases) > 1 and len(self._numbers) > self._placed / 2
+        quality = _BUSY_QUALITY if is_busy else QUALITY
+        self._atlases.append(webp(atlas.view(np.uint8).reshape(-1, COLUMNS * CELL, 4), quality))
         self._waiting = []
+
+
+def _differing(one: Array, other: Array) -> Array:
+    """Which tiles (rows, columns) differ visibly, from their pixels (rows, columns, TILE, TILE)."""
+    changed = (one != other).any(axis=(2, 3))
+    ours, theirs = (np.ascontiguousarray(each[changed]).view(np.uint8) for each in (one, other))
+    changed[changed.copy()] = (np.maximum(ours, theirs) - np.minimum(ours, theirs)).max(axis=(1, 2)) > _UNSEEN
+    return np.asarray(changed)
 
 
 def changes(frames: list[Array]) -> list[list[int]]:
