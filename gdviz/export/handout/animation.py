@@ -17,8 +17,6 @@ SINGLE_STEPS = 10
 """So many first steps are shown one by one, with their arrows."""
 
 MOST_FRAMES = 64
-_COARSEST = 8
-"""Later frames are drawn in rounds, of which the first takes every eighth. So too little room thins them evenly."""
 
 _TYPE_SCALE = 1.36
 """At a phone's width, a view's type then has nearly the size that it has in the window."""
@@ -84,11 +82,9 @@ def animation(
 
 
 def _by_importance(steps: list[int]) -> list[int]:
+    """Later frames come in rounds, each between those of the last, so that a lack of room thins them evenly."""
     first, later = steps[: SINGLE_STEPS + 1], steps[SINGLE_STEPS + 1 :]
-    order, stride = [steps[0], steps[-1], *first], _COARSEST
-    while stride:
-        order += later[stride - 1 :: stride]
-        stride //= 2
+    order = [steps[0], steps[-1], *first[:4], *later[7::8], *first, *later[3::4], *later[1::2], *later]
     return list(dict.fromkeys(order))
 
 
