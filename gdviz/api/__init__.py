@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Unpack, overload
+from typing import Any, Literal, Unpack, cast, overload
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from gdviz.experiment.plugins import register
 from gdviz.experiment.race import prepare
 from gdviz.experiment.setup import Setup
 from gdviz.export import export
+from gdviz.export.figures.options import FIGURE_OPTIONS, FigureOptions
 from gdviz.export.notebook.cell import display, in_notebook, ipython
 from gdviz.export.notebook.drawing import can_open_window
 from gdviz.export.overwriting import protect_work
@@ -46,6 +47,10 @@ from gdviz.recording import storage
 from gdviz.recording.recording import Recording
 
 __all__ = ["InputError", "Optimizer", "Result", "register", "setting"]
+
+
+class SaveOptions(Setup, FigureOptions, total=False):
+    """The keywords that `save` does not list."""
 
 
 def run(source: Source = None, /, **setup: Unpack[Setup]) -> Result:
@@ -130,14 +135,14 @@ def save(
     *,
     paths: Mapping[str, Any] | None = None,
     views: str | Sequence[str] | None = None,
-    size: tuple[int, int] | None = None,
+    size: tuple[int, int] | str | None = None,
     theme: Literal["print", "light", "dark"] | None = None,
     step: float | None = None,
     seconds: float | None = None,
     fps: int | None = None,
     orbit: bool = False,
     overwrite: bool = False,
-    **setup: Unpack[Setup],
+    **options: Unpack[SaveOptions],
 ) -> None:
     """Write a figure, a video, a table, a script or an experiment.
 
@@ -147,33 +152,36 @@ def save(
         source: as for `run`.
         paths: as for `show`.
         views: some of "curve", "map", "surface", "loss", "fit", "network", "confusion", "sweep" and "basins".
-        size: a picture's width and height, in pixels.
+        size: a picture's width and height in pixels, or its size on paper, such as "3.25x2.4in".
         theme: a picture's colours.
         step: the step up to which the runs are shown. By default they are shown to the end.
         seconds: a video's length.
         fps: a video's frames a second. By default 30, or 20 for a GIF.
         orbit: whether the 3-D views circle once during a video.
         overwrite: whether to replace a file that holds other work. An input, or the running script, never is.
-        **setup: as for `run`.
+        **options: the set-up, as for `run`, and a picture's `preset`, `title`, `show_formula`, `font`, `font_size`,
+            `line_width`, `dpi`, `contours`, `legend`, `notes`, `arrows`, `transparent`, `view_title`, `x_label`,
+            `y_label` and `z_label`. Sizes are in points. The last four take text, or a dictionary by view.
     """
     check_arguments(save, file=file, views=views, size=size, theme=theme, step=step, seconds=seconds, fps=fps)
     check_arguments(save, orbit=orbit, overwrite=overwrite)
-    request = None
+    request, figure = None, {name: value for name, value in options.items() if name in FIGURE_OPTIONS}
+    setup = cast(Setup, {name: value for name, value in options.items() if name not in FIGURE_OPTIONS})
     if Path(file).suffix.lower() != (storage.SUFFIX if isinstance(source, TorchWatch) else ".toml"):
-        request = Request.of(file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch))
+        request = Request.of(file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure)
     if isinstance(source, TorchWatch):
         _save_recording(recording_of(source, paths, setup), file, request, overwrite)
         return
-    options = options_of(source, setup)
-    document, index, race = prepared(source, options, paths)
+    asked = options_of(source, setup)
+    document, index, race = prepared(source, asked, paths)
     check_paths(race)
-    inputs = [*saving.inputs_of(options), *_code_files(options.function)]
+    inputs = [*saving.inputs_of(asked), *_code_files(asked.function)]
     with _keeping_other_work():
         if request is None:
             path = saving.checked_path(Path(file), inputs)
             saving.save(with_its_file(source, document, index, path), path, overwrite=overwrite, prepared=race)
             return
-        protect_inputs(request.path, [options.stored, *inputs])
+        protect_inputs(request.path, [asked.stored, *inputs])
         if not overwrite:
             protect_work(request.path)
     for note in export(race, request):

@@ -25,7 +25,7 @@ def export(race: Race, request: Request) -> list[str]:
     names, notes = chosen_views(race, request)
     staged = ExportScene.of(Finished.of(race), request.theme, names).completed(names)
     write_pictures(pictures(staged, names, request), request)
-    return [*request.notes, *notes]
+    return [*request.notes, *notes, *staged.remarks(request)]
 
 
 def write_numbers(finished: Finished, request: Request) -> None:

@@ -1,35 +1,37 @@
 """Some views under a legend, painted as an image, as SVG or as PDF."""
 
 import math
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import shiboken6
-from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QColor, QFontInfo, QFontMetricsF, QImage, QPageSize, QPainter, QPdfWriter, QPicture
-from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtCore import QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
 from gdviz.core.i18n import _
-from gdviz.export.request import Size
+from gdviz.experiment.figure_layout import FigureLayout
+from gdviz.export.figures import formats
+from gdviz.export.figures.dress import captions_of, figure_theme
+from gdviz.export.figures.heading import Heading
+from gdviz.export.figures.page import Page
+from gdviz.export.figures.sizes import Size
 from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Scene
 from gdviz.views.catalog import rows_of, view_class, width_of
-from gdviz.views.display import CHINESE_FONTS
 from gdviz.views.paint import marks
 from gdviz.views.paint.legend import Legend
 from gdviz.views.paint.styling import themed_font
+from gdviz.views.plot2d.plot import PlotView
 
-_AREAS = {1: 560 * 420, 2: 860 * 400}
-_AREA_OF_MORE = 940 * 620
-"""Views are laid out on a sheet of a fixed area, which is then magnified. So a figure looks the same at any size."""
-
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+PLAIN = FigureLayout()
+_INCHES_PER_METER = 1 / 0.0254
+_MOST_HEIGHT = 1.15
+"""Of a page whose height is left open, in widths."""
 
 
 @dataclass(frozen=True)
@@ -43,61 +45,99 @@ class Row:
 class Sheet:
     """Its widgets are never on screen. With `last_step`, a corner says which step of so many is shown.
 
-    `arranged` gives the rows for a width over a height. They hold one view of each class in `kinds`.
+    `kinds` has the class of each view, by its name. `arranged` gives their rows for a width over a height.
+    Of the `layout`, it follows the options, and not the views, size or theme.
     """
 
     def __init__(
         self,
         scene: BaseScene[BaseRunner],
-        kinds: Sequence[Any],
+        kinds: Mapping[str, Any],
         arranged: Callable[[float], Sequence[Row]],
-        size: Size,
+        size: Size | Page,
         last_step: float | None = None,
+        layout: FigureLayout = PLAIN,
     ) -> None:
-        self.size, self.scene, self._last_step = QSize(*size), scene, last_step
-        self.ratio = math.sqrt(size[0] * size[1] / _AREAS.get(len(kinds), _AREA_OF_MORE))
-        self.sheet = QSizeF(self.size) / self.ratio
+        self.page = size if isinstance(size, Page) else Page.of(size, len(kinds), layout)
+        self._theme, self._last_step = figure_theme(scene.theme, layout, self.page), last_step
+        self.scene = replace(scene, theme=self._theme)
+        self._heading = Heading(self.scene, layout, self.sheet.width())
         self._holder = QWidget(updatesEnabled=False)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self._holder.show()
-        self._views: list[tuple[Any, QRect]] = []
-        width, height = int(self.sheet.width()), int(self.sheet.height())
-        counter = QFontMetricsF(themed_font(scene.theme, 12.5)).horizontalAdvance(self._counter(last_step or 0))
+        self._places: dict[Any, QRect] = {}
+        self.views = {name: kind() for name, kind in kinds.items()}
+        for name, view in self.views.items():
+            view.captions = captions_of(layout, name, len(kinds) == 1)
+        top = self._heading.height + self._add_legend(layout.legend)
+        self._arrange(arranged, top)
+        if self.page.open_ended:
+            self.page = self.page.with_height(self._wanted_height(top))
+            self._arrange(arranged, top)
+
+    @property
+    def size(self) -> QSize:
+        """In pixels."""
+        return QSize(*self.page.pixels)
+
+    @property
+    def sheet(self) -> QSizeF:
+        """The size in the views' own units."""
+        return QSizeF(*self.page.sheet)
+
+    def _add_legend(self, wanted: bool) -> int:
+        """Returns the height of its strip, which the counter shares."""
+        metrics = QFontMetricsF(themed_font(self._theme, 12.5))
+        counter = metrics.horizontalAdvance(self._counter(self._last_step or 0))
+        if not wanted:
+            return math.ceil(metrics.height() + 6) if counter else 0
         legend = Legend()
-        legend.kinds = kinds
-        self._add(legend, QRect(0, 0, width - round(counter) - 16, 30))
-        top = min(legend.height(), height // 2)
-        rows = arranged(width / height)
-        unit = (height - top - 4) / sum(row.height for row in rows)
+        legend.kinds = [type(view) for view in self.views.values()]
+        reserved = round(counter) + 16 if counter or not self._theme.exact else 0
+        self._place(legend, QRect(0, self._heading.height, int(self.sheet.width()) - reserved, 30))
+        return min(legend.height(), int(self.sheet.height()) // 2)
+
+    def _arrange(self, arranged: Callable[[float], Sequence[Row]], top: int) -> None:
+        margin = 0 if self._theme.exact else 4
+        width, height = int(self.sheet.width()), int(self.sheet.height())
+        rows, views = arranged(width / height), {type(view): view for view in self.views.values()}
+        unit = (height - top - margin) / sum(row.height for row in rows)
         for row in rows:
             shares = np.cumsum([0, *(share for _kind, share in row.views)])
-            edges = (shares / shares[-1] * (width - 4)).astype(int).tolist()
+            edges = (shares / shares[-1] * (width - margin)).astype(int).tolist()
             for (kind, _share), (left, right) in zip(row.views, pairwise(edges), strict=True):
-                self._add(kind(), QRect(left, top, right - left, int(row.height * unit)))
+                self._place(views[kind], QRect(left, top, right - left, int(row.height * unit)))
             top += int(row.height * unit)
 
-    def _add(self, view: Any, place: QRect) -> Any:
+    def _wanted_height(self, top: int) -> float:
+        """The page's own with the heading's added, or that at which a lone map fills the width."""
+        view, *others = self.views.values()
+        if isinstance(view, PlotView) and view.frame and view.frame.square and not others:
+            return min(top + view.height_to_fill(), _MOST_HEIGHT * self.sheet.width())
+        return self.sheet.height() + self._heading.height
+
+    def _place(self, view: Any, place: QRect) -> None:
         view.setParent(self._holder)
         view.resize(place.size())
         view.show()
         view.show_scene(self.scene)
-        self._views.append((view, place))
-        return view
+        self._places[view] = place
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
         if shiboken6.isValid(self._holder):
-            for view, _place in self._views:
+            for view in self._places:
                 view.forget()
             shiboken6.delete(self._holder)
 
     def show(self, scene: BaseScene[BaseRunner]) -> None:
-        self.scene = scene
-        for view, _place in self._views:
-            view.show_scene(scene)
+        """Another moment of the same runs, in the same theme."""
+        self.scene = replace(scene, theme=self._theme)
+        for view in self._places:
+            view.show_scene(self.scene)
 
     def _counter(self, step: float) -> str:
         if self._last_step is None:
@@ -105,63 +145,60 @@ class Sheet:
         return _("step {step:,} of {last:,}").format(step=int(step), last=int(self._last_step))
 
     def _paint(self, painter: QPainter, cached: bool = False) -> None:
-        theme = self.scene.theme
+        theme, sheet = self._theme, self.sheet
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        painter.fillRect(QRectF(0, 0, self.sheet.width() + 1, self.sheet.height() + 1), QColor(theme.paper))
-        for view, place in self._views:
+        painter.fillRect(QRectF(0, 0, sheet.width() + 1, sheet.height() + 1), QColor(theme.paper))
+        for view, place in self._places.items():
             painter.save()
             painter.translate(place.topLeft())
             painter.setClipRect(view.rect())
             view.draw(painter, cached)
             painter.restore()
-        painter.setClipRect(QRectF(0, 0, self.sheet.width(), self.sheet.height()))
+        painter.setClipRect(QRectF(0, 0, sheet.width(), sheet.height()))
+        self._heading.paint(painter)
         painter.setFont(themed_font(theme, 12.5))
-        marks.text(painter, (self.sheet.width() - 10, 5.5), self._counter(self.scene.at), theme.ink, (1, 0))
+        right, down = (3, 0.5) if theme.exact else (10, 5.5)
+        corner = sheet.width() - right, self._heading.height + down
+        marks.text(painter, corner, self._counter(self.scene.at), theme.ink, (1, 0))
 
     def image(self, cached: bool = False) -> QImage:
         """`cached` keeps what stands still for the next frame."""
-        image = QImage(self.size, QImage.Format.Format_RGB32)
-        image.setDevicePixelRatio(self.ratio)
+        if self._theme.is_clear:
+            image = QImage(self.size, QImage.Format.Format_ARGB32_Premultiplied)
+            image.fill(Qt.GlobalColor.transparent)
+        else:
+            image = QImage(self.size, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(self.page.ratio)
         with QPainter(image) as painter:
             self._paint(painter, cached)
         image.setDevicePixelRatio(1)
+        # Only now, since the resolution would rescale the axes.
+        image.setDotsPerMeterX(round(self.page.dpi * _INCHES_PER_METER))
+        image.setDotsPerMeterY(image.dotsPerMeterX())
         return image
 
-    def _paint_shapes(self, device: QSvgGenerator | QPdfWriter) -> None:
-        with QPainter(device) as painter:
-            self._paint(painter)
-
     def svg(self) -> bytes:
-        buffer, device = _buffer(), QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)
-        device.setOutputDevice(buffer)
-        device.setResolution(_dots_per_inch())
-        device.setTitle("gdviz")
-        device.setSize(self.size)
-        device.setViewBox(QRectF(0, 0, self.sheet.width(), self.sheet.height()))
-        self._paint_shapes(device)
-        font = themed_font(self.scene.theme)
-        family = f'font-family="{QFontInfo(font).family()}, {", ".join(CHINESE_FONTS.values())}, sans-serif"'
-        text = _NOT_XML.sub("\ufffd", buffer.data().toStdString())
-        return text.replace(f'font-family="{",".join(font.families())}"', family).encode()
+        return formats.svg(self.page, self._paint, themed_font(self._theme))
 
     def pdf(self) -> bytes:
-        buffer = _buffer()
-        device = QPdfWriter(buffer)
-        device.setCreator("gdviz")
-        device.setResolution(_dots_per_inch())
-        points = self.sheet * 72 / _dots_per_inch()
-        device.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
-        device.setPageMargins(QMarginsF())
-        self._paint_shapes(device)
-        return bytes(buffer.data().data())
+        return formats.pdf(self.page, self._paint)
 
 
 class Figure(Sheet):
-    """The views of a race that have these `names`."""
+    """The views of a race that have these `names`. `legend` can turn off that of the `layout`."""
 
-    def __init__(self, scene: Scene, names: Sequence[str], size: Size, last_step: float | None = None) -> None:
-        kinds = [view_class(name, scene.race) for name in names]
-        super().__init__(scene, kinds, partial(_race_rows, scene, names), size, last_step)
+    def __init__(
+        self,
+        scene: Scene,
+        names: Sequence[str],
+        size: Size | Page,
+        last_step: float | None = None,
+        layout: FigureLayout = PLAIN,
+        legend: bool = True,
+    ) -> None:
+        kinds = {name: view_class(name, scene.race) for name in names}
+        layout = layout.but(legend=layout.legend and legend)
+        super().__init__(scene, kinds, partial(_race_rows, scene, names), size, last_step, layout)
 
 
 def _race_rows(scene: Scene, names: Sequence[str], aspect: float) -> list[Row]:
@@ -175,14 +212,3 @@ def _race_rows(scene: Scene, names: Sequence[str], aspect: float) -> list[Row]:
         Row([(view_class(name, scene.race), width_of(name, scene)) for name in row], 2 if row == ["loss"] else 3)
         for row in rows
     ]
-
-
-def _buffer() -> QBuffer:
-    buffer = QBuffer()
-    buffer.open(QIODevice.OpenModeFlag.WriteOnly)
-    return buffer
-
-
-def _dots_per_inch() -> int:
-    """pyqtgraph records its axes as pictures, which Qt rescales on a device of any other resolution."""
-    return QPicture().logicalDpiX()

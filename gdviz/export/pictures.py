@@ -10,7 +10,7 @@ from gdviz.core.files import replacing
 from gdviz.core.work import tick
 from gdviz.export.figure import Figure, Sheet
 from gdviz.export.pacing import frame_steps
-from gdviz.export.request import VIDEOS, Request, usual_size
+from gdviz.export.request import VIDEOS, Request
 from gdviz.export.staging import ExportScene
 
 Picture = QImage | bytes
@@ -20,13 +20,13 @@ PALETTE_SAMPLES = 4
 
 def figure_of(staged: ExportScene, names: Sequence[str], request: Request) -> Figure:
     """The figure as it ends. A video counts its steps, and so does a still of a run that is under way."""
-    last = staged.last(request.step)
+    last, layout, page = staged.last(request.step), request.layout, request.page(len(names))
     counted = None
     if request.kind in VIDEOS:
         counted = last
-    elif last < staged.scene.steps:
+    elif last < staged.scene.steps and layout.notes:
         counted = staged.scene.steps
-    return Figure(staged.at(last), names, request.size or usual_size(request.kind, len(names)), counted)
+    return Figure(staged.following(request).at(last), names, page, counted, layout)
 
 
 def still(sheet: Sheet, kind: str) -> Picture:
@@ -40,7 +40,7 @@ def pictures(staged: ExportScene, names: Sequence[str], request: Request) -> Gen
         if request.kind not in VIDEOS:
             yield still(figure, request.kind)
             return
-        count = request.frames
+        staged, count = staged.following(request), request.frames
         steps = frame_steps(staged.scene, staged.last(request.step), count, request.fps).tolist()
         samples = np.linspace(0, count - 1, PALETTE_SAMPLES if request.kind == "gif" else 0).astype(int).tolist()
         shown, image = None, QImage()
@@ -57,7 +57,7 @@ def write_pictures(drawn: Iterator[Picture], request: Request) -> None:
         if request.kind in VIDEOS:
             from gdviz.export.video import write_gif, write_mp4
 
-            frames = map(_pixels, drawn)
+            frames = map(pixels_of, drawn)
             if request.kind == "gif":
                 samples = [next(frames) for _sample in range(PALETTE_SAMPLES)]
                 write_gif(scratch, _counted(frames, request.frames), request.fps, samples)
@@ -80,7 +80,7 @@ def _write_png(image: QImage, name: str) -> None:
         raise OSError(writer.device().errorString())
 
 
-def _pixels(image: Picture) -> Array:
+def pixels_of(image: Picture) -> Array:
     """Shape (height, width, 4), blue first."""
     assert isinstance(image, QImage)
     return np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4).copy()

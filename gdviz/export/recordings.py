@@ -16,9 +16,14 @@ from gdviz.core.files import replacing
 from gdviz.core.i18n import _
 from gdviz.core.text import inert
 from gdviz.core.work import tick
-from gdviz.export.figure import Row, Sheet
+from gdviz.experiment.figure_layout import FigureLayout
+from gdviz.export.figure import PLAIN, Row, Sheet
+from gdviz.export.figures.options import flag
+from gdviz.export.figures.page import Page
+from gdviz.export.figures.sizes import Size
 from gdviz.export.pictures import Picture, still, write_pictures
-from gdviz.export.request import FIGURES, Request, Size, usual_size
+from gdviz.export.request import FIGURES, Request
+from gdviz.export.staging import fitting, view_notes
 from gdviz.recording.landscape import path_plane
 from gdviz.recording.recording import Recording
 from gdviz.recording.storage import Stored
@@ -28,6 +33,7 @@ from gdviz.views.display import qt_application
 from gdviz.views.watch.catalog import WATCH_VIEWS, WIDTHS, watch_rows, watch_views
 
 KINDS = (*FIGURES, "csv")
+_OF_RACES = "arrows", "show_formula"
 _BLOCK_ROWS = 1000
 """Written between two ticks."""
 
@@ -61,8 +67,13 @@ def export_recording(stored: Stored, request: Request) -> list[str]:
     for name in request.views:
         if name not in watch_views(scene):
             raise InputError(_("This recording holds nothing for the view “{name}”.").format(name=name), "view")
-    write_pictures(iter([drawn(scene, request.views or watch_views(scene), request)]), request)
-    return list(request.notes)
+    notes = list(request.notes)
+    names = request.views or fitting(watch_views(scene), request, notes)
+    notes += view_notes(names, request)
+    ignored = _("{option} has no effect on a recording.")
+    notes += [ignored.format(option=flag(name)) for name in _OF_RACES if request.options.get(name)]
+    write_pictures(iter([drawn(scene, names, request)]), request)
+    return notes
 
 
 def check_kind(request: Request) -> None:
@@ -83,15 +94,18 @@ def scene_of(recording: Recording, theme: str) -> WatchScene:
     return WatchScene(runners=runners, theme=THEMES[theme], at=last, live=live, left_out=left_out, paths=paths)
 
 
-def sheet_of(scene: WatchScene, names: Sequence[str], size: Size) -> Sheet:
+def sheet_of(scene: WatchScene, names: Sequence[str], size: Size | Page, layout: FigureLayout = PLAIN) -> Sheet:
     rows = [Row([(WATCH_VIEWS[name], WIDTHS[name]) for name in row]) for row in watch_rows(names)]
-    counted = scene.steps if scene.at < scene.steps else None
-    return Sheet(scene, [WATCH_VIEWS[name] for name in names], lambda _aspect: rows, size, counted)
+    counted = scene.steps if scene.at < scene.steps and layout.notes else None
+    stacked = [Row([(WATCH_VIEWS[name], 1)]) for name in names]
+    is_narrow = isinstance(size, Page) and size.exact and size.across == 1
+    kinds = {name: WATCH_VIEWS[name] for name in names}
+    return Sheet(scene, kinds, lambda _aspect: stacked if is_narrow else rows, size, counted, layout)
 
 
 def drawn(scene: WatchScene, names: Sequence[str], request: Request) -> Picture:
     """This half of an export needs the GUI thread."""
-    with sheet_of(scene, names, request.size or usual_size(request.kind, len(names))) as sheet:
+    with sheet_of(scene, names, request.page(len(names)), request.layout) as sheet:
         return still(sheet, request.kind)
 
 

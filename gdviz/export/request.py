@@ -1,32 +1,35 @@
 """What is to be exported. All of it is checked before any work begins."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
-from gdviz.experiment.figure_layout import FigureLayout, ViewName
+from gdviz.experiment.figure_layout import ALL, FigureLayout
+from gdviz.export.figures.options import RECORDING_VIEW_NAMES, VIEW_NAMES, checked_options, options_in
+from gdviz.export.figures.page import Page, with_preset
+from gdviz.export.figures.sizes import Size, read_size
 
 FIGURES, VIDEOS, NUMBERS = ("png", "svg", "pdf"), ("gif", "mp4"), ("csv", "py")
-VIEW_NAMES = (*get_args(ViewName), "sweep", "basins")
-RECORDING_VIEW_NAMES = ("loss", "path", "rate", "gradients", "updates", "sharpness")
 THEME_NAMES = ("print", "light", "dark")
 
+SIZE_HELP = N_("Pixels, as 1600x900, or a size on paper, as 3.25x2.4in, 85x60mm or only a width, 8.5cm.")
 STEP = Setting("step", 0, N_("Show the runs as far as this step. By default they are shown to the end."), 0)
 SECONDS = Setting("seconds", 8, N_("The length of the video, in seconds."), 0.1, 600, slider=(1, 30))
 FPS = Setting("fps", 30, N_("Frames a second. By default 30, or 20 for a GIF."), 1, 120, whole=True)
 
-LEAST_SIDE, MOST_SIDE, MOST_VIDEO_SIDE, MOST_ASPECT, MOST_GIF_FPS = 100, 12_000, 4096, 5, 50
+MOST_GIF_FPS = 50
 
 _GIF_FPS = 20
 """A GIF counts time in hundredths of a second, which 30 frames a second do not divide."""
 
-Size = tuple[int, int]
+OF_STILLS = "size", "preset", "dpi", "font_size", "line_width", "transparent"
+"""Of an experiment's layout, what a video does not follow."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,8 @@ class Request:
 
     path: Path
     views: tuple[str, ...] = ()
-    size: Size | None = None
+    size: Size | str | None = None
+    """Pixels, or a size on paper."""
     theme: str = ""
     step: float | None = None
     seconds: float = SECONDS.default
@@ -43,6 +47,8 @@ class Request:
     orbit: bool = False
     notes: tuple[str, ...] = ()
     """On options that were given but do not apply."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of `FigureOptions` that are set, checked."""
 
     @classmethod
     def of(
@@ -56,15 +62,20 @@ class Request:
         fps: int | str | None = None,
         orbit: bool = False,
         recorded: bool = False,
+        options: Mapping[str, Any] | None = None,
     ) -> "Request":
         """From options as they are typed. With `recorded`, the views are those of a watched program."""
         path = Path(file).expanduser()
         kind = _kind(path)
+        checked = checked_options(options or {})
         unused: dict[str, Any] = {} if kind in VIDEOS else {"seconds": seconds, "fps": fps, "orbit": orbit or None}
         if kind in NUMBERS:
-            unused |= {"view": views, "size": size, "theme": theme, "step": step}
+            unused |= {"view": views, "size": size, "theme": theme, "step": step, **checked}
+        elif kind in VIDEOS:
+            unused["transparent"] = checked.pop("transparent", None) or None
         ignored = _("--{option} has no effect on a .{kind} file.")
-        notes = tuple(ignored.format(option=name, kind=kind) for name, value in unused.items() if value is not None)
+        names = [name.replace("_", "-") for name, value in unused.items() if value is not None]
+        notes = tuple(ignored.format(option=name, kind=kind) for name in names)
         if theme is not None and theme not in THEME_NAMES:
             raise unknown(_("theme"), theme, THEME_NAMES, "theme")
         if fps is None:
@@ -75,19 +86,39 @@ class Request:
         return cls(
             path,
             _views(views or (), RECORDING_VIEW_NAMES if recorded else VIEW_NAMES),
-            None if size is None else checked_size(size, kind),
+            None if size is None else read_size(size, kind, kind in VIDEOS),
             theme or "",
             None if step is None else STEP.check(step),
             SECONDS.check(SECONDS.default if seconds is None else seconds),
             rate,
             orbit and kind in VIDEOS,
             notes,
+            checked,
         )
 
     def following(self, layout: FigureLayout) -> "Request":
-        """With what was not given taken from an experiment's layout. A video has sizes of its own."""
-        size = self.size or (checked_size(layout.size, self.kind) if layout.size and self.kind in FIGURES else None)
-        return replace(self, size=size, theme=self.theme or layout.theme)
+        """With what was not given taken from an experiment's layout. A video or a preset has sizes of its own."""
+        if self.kind in VIDEOS:
+            layout = layout.but(**{name: getattr(FigureLayout(), name) for name in OF_STILLS})
+        elif "preset" in self.options:
+            layout = layout.but(size=None, font_size=None, line_width=None)
+        stored = checked_options(options_in(layout))
+        options = stored | dict(self.options)
+        for name, value in stored.items():
+            if isinstance(value, dict) and ALL not in self.options.get(name, ()):
+                options[name] = value | options[name]
+        size = self.size or (layout.size and read_size(layout.size, self.kind, False)) or None
+        return replace(self, size=size, theme=self.theme or layout.theme, options=options)
+
+    @property
+    def layout(self) -> FigureLayout:
+        """Its size and options, with the preset's values filled in."""
+        return with_preset(FigureLayout(size=self.size, **self.options))
+
+    def page(self, views: int) -> Page:
+        """For so many views. Raises `InputError` if the size, the resolution and the type do not go together."""
+        layout = self.layout
+        return Page.of(layout.size or usual_size(self.kind, views), views, layout, self.kind, self.kind in VIDEOS)
 
     @property
     def kind(self) -> str:
@@ -108,23 +139,6 @@ def usual_size(kind: str, views: int) -> Size:
             return (960, 540)
         return (1280, 720)
     return {1: (1200, 900), 2: (1600, 720)}.get(views, (1600, 1080))
-
-
-def checked_size(given: str | Sequence[int], kind: str) -> Size:
-    if isinstance(given, str):
-        text = given
-    else:
-        text = "x".join(map(str, given))
-    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×*,，]\s*(\d{1,9})\s*", text)
-    if not match:
-        raise InputError(_("Write the size in pixels, as 1600x900, not “{size}”.").format(size=text[:40]), "size")
-    size, most = (int(match[1]), int(match[2])), MOST_VIDEO_SIDE if kind in VIDEOS else MOST_SIDE
-    if min(size) < LEAST_SIDE or max(size) > min(most, MOST_ASPECT * min(size)):
-        message = _("Each side of the size must be {least} to {most} pixels, and at most {aspect} times the other.")
-        raise InputError(message.format(least=LEAST_SIDE, most=most, aspect=MOST_ASPECT), "size")
-    if kind == "mp4" and (size[0] % 2 or size[1] % 2):
-        raise InputError(_("An MP4 file's size needs an even width and height."), "size")
-    return size
 
 
 def _kind(path: Path) -> str:

@@ -9,8 +9,11 @@ from gdviz.analysis.landscape import home, landscapes
 from gdviz.analysis.survey import survey
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
+from gdviz.experiment.figure_layout import ALL, AUTO
 from gdviz.experiment.race import Race
-from gdviz.export.request import Request
+from gdviz.export.figures.dress import installed_font
+from gdviz.export.figures.options import flag
+from gdviz.export.request import VIDEOS, Request
 from gdviz.export.runs import Finished
 from gdviz.scene.building import build_scene, runners_of
 from gdviz.scene.derivations import SCENE_FIELDS
@@ -52,6 +55,24 @@ class ExportScene:
         lacking = [name for name, row in SCENE_FIELDS.items() if not row.per_step and not getattr(self.scene, name)]
         return ExportScene(_worked_out(self.scene, lacking, views))
 
+    def following(self, request: Request) -> "ExportScene":
+        """With the step's arrows if they are asked for. A video's axes cover all its steps from the first frame on."""
+        scene = self.scene
+        if request.layout.arrows:
+            scene = replace(scene, view=scene.view.but(terms=True))
+        if request.kind in VIDEOS:
+            scene = replace(scene, until=self.last(request.step))
+        return ExportScene(scene)
+
+    def remarks(self, request: Request) -> list[str]:
+        """On options that this scene gives nothing to show for."""
+        scene, layout, notes = self.scene, request.layout, []
+        if layout.arrows and request.kind not in VIDEOS and scene.chosen.status(self.last(request.step)) is not None:
+            notes.append(_("There are no arrows where the run has ended. Choose an earlier step with --step."))
+        if layout.title == AUTO and not scene.race.experiment.title:
+            notes.append(_("This scene has no title. Give one with --title."))
+        return notes
+
     def last(self, step: float | None) -> float:
         """The last step to show, if `step` is asked for. None asks for all."""
         if step is None:
@@ -86,15 +107,45 @@ def chosen_views(race: Race, request: Request) -> tuple[list[str], list[str]]:
     names: list[str] = list(request.views) or [name for name in view.figure.views if name in available]
     names, notes = names or [*wanted_views(race, view), *["sweep"] * bool(view.sweep)], []
     qt_application(needs_display=False)
+    if request.layout.font:
+        installed_font(request.layout.font)
     if "surface" in names and not has_opengl():
         need = _("The 3-D surface needs a display with OpenGL 2.1. On a server, put xvfb-run before the command.")
         if request.views or names == ["surface"]:
             raise InputError(need, "view")
         names.remove("surface")
         notes.append(sentences(_("The surface is left out."), need))
+    if not (request.views or view.figure.views):
+        names = fitting(names, request, notes)
+    notes += view_notes(names, request)
     if request.orbit and not turns(race, names):
         notes.append(_("--orbit has no effect without a 3-D view."))
     return names, notes
+
+
+def fitting(names: Sequence[str], request: Request, notes: list[str]) -> list[str]:
+    """As many of the default views as the page has room for, the surface last. It adds to `notes` if some go."""
+    page = request.page(len(names))
+    room = page.capacity if page.exact else len(names)
+    if page.open_ended:
+        room = page.across
+    kept = sorted(names, key=lambda name: name == "surface")[:room]
+    if len(kept) < len(names):
+        words = _("This size has room for only: {names}. Choose others with --view.")
+        notes.append(words.format(names=", ".join(kept)))
+    return [name for name in names if name in kept]
+
+
+def view_notes(names: Sequence[str], request: Request) -> list[str]:
+    """On views that are crowded, and on labels for views that are not drawn."""
+    page, notes = request.page(len(names)), []
+    if page.exact and len(names) > page.capacity:
+        notes.append(_("The views are crowded. Choose a larger size, a smaller font size or fewer views."))
+    for option, value in request.options.items():
+        if isinstance(value, dict):
+            words = _("{option} has no effect on the view “{name}”, which is not drawn.")
+            notes += [words.format(option=flag(option), name=name) for name in value if name not in (*names, ALL)]
+    return notes
 
 
 def turns(race: Race, names: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """Colours, type and line widths."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,10 +10,20 @@ from gdviz.core import Array
 
 Lch = tuple[float, float, float]
 
+BODY_TYPE, PATH_WIDTH = 12, 2.0
+"""Pixels, before `Theme.scale`."""
+
 
 @dataclass(frozen=True)
 class Theme:
-    """`ramp` runs from low loss to high, in OKLCH. `scale` multiplies type and lines, for a projector."""
+    """Attributes:
+    ramp: from low loss to high, in OKLCH.
+    scale: multiplies type and lines, for a projector.
+    font: a family's name. With none, the application's.
+    weight: multiplies the width of paths and curves.
+    exact: whether the figure has a type size. All labels then have it, and margins are tight.
+    filled: whether a map has colour between its contours.
+    """
 
     dark: bool
     paper: str
@@ -28,9 +39,35 @@ class Theme:
     terms: tuple[str, str, str, str]
     ramp: tuple[Lch, Lch]
     scale: float = 1.0
+    font: str = ""
+    weight: float = 1.0
+    exact: bool = False
+    filled: bool = True
 
     def scaled(self, scale: float) -> "Theme":
         return replace(self, scale=scale)
+
+    def cleared(self) -> "Theme":
+        """With transparent paper. Grounds, halos and the plates under labels are all of that colour, and so go."""
+        return replace(self, paper="#00" + self.solid_paper[1:])
+
+    @property
+    def is_clear(self) -> bool:
+        return self.paper != self.solid_paper
+
+    @property
+    def solid_paper(self) -> str:
+        """For what must show even if the paper is clear."""
+        return "#" + self.paper[-6:]
+
+    @property
+    def path_width(self) -> float:
+        return PATH_WIDTH * self.weight * self.scale
+
+    @property
+    def mark_scale(self) -> float:
+        """Multiplies the dots and balls on a path, which follow its width a little."""
+        return self.scale * math.sqrt(self.weight) * (0.8 if self.exact else 1)
 
     @cached_property
     def colormap(self) -> Array:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QDialog, QLabel, QWidget
+from PySide6.QtGui import QBrush, QPainter, QPixmap
+from PySide6.QtWidgets import QDialog, QFrame, QLabel, QScrollArea, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
@@ -15,15 +15,21 @@ from gdviz.core.numbers import typed
 from gdviz.core.shell import command_line
 from gdviz.experiment.figure_layout import FigureLayout
 from gdviz.experiment.plugins import FILES
+from gdviz.export.figures.dress import installed_font
+from gdviz.export.figures.options import FIGURE_OPTIONS
+from gdviz.export.figures.page import with_preset
+from gdviz.export.figures.sizes import size_text
 from gdviz.export.pictures import figure_of
-from gdviz.export.request import FIGURES, NUMBERS, SECONDS, VIDEOS, Request, checked_size, usual_size
-from gdviz.export.staging import ExportScene, turns
+from gdviz.export.request import FIGURES, NUMBERS, OF_STILLS, SECONDS, SIZE_HELP, VIDEOS, Request, usual_size
+from gdviz.export.staging import ExportScene, turns, view_notes
+from gdviz.scene.scene import Scene
 from gdviz.scene.theme import THEMES
 from gdviz.ui.dialogs.base import choose_file
+from gdviz.ui.dialogs.figure_form import FigureControls
 from gdviz.ui.exporter import ExportJob, drawable, for_export
 from gdviz.ui.fields import Choice, Form, TextField
 from gdviz.ui.state.context import Context
-from gdviz.ui.widgets import boxed, button, check, column, label, row, say
+from gdviz.ui.widgets import Fold, boxed, button, check, column, label, row, say
 from gdviz.views.catalog import VIEWS, available_views
 
 FORMATS = {
@@ -41,7 +47,8 @@ _ABOUT = {
     "py": N_("A short script that repeats these runs. It needs only numpy."),
 }
 
-_PREVIEW = QSize(600, 420)
+_PREVIEW = QSize(600, 460)
+_UNFOLDED = "preset", "title", "show_formula"
 
 
 class ExportDialog(QDialog):
@@ -65,7 +72,9 @@ class ExportDialog(QDialog):
         for name, box in self.views.items():
             box.setChecked(name in view_names)
         self._boxes = form.add(_("Views"), boxed(column(*self.views.values())), _("What the picture shows."))
-        self.pixels = form.add(_("Size"), TextField(), _("The width and height, in pixels."))
+        self.options = FigureControls(layout, self._changed)
+        self.options.add(form, "preset")
+        self.pixels = form.add(_("Size"), TextField(), _(SIZE_HELP))
         themes = {"print": _("Print"), "light": _("Light"), "dark": _("Dark")}
         self.theme = form.add(_("Theme"), Choice(themes), _("The colours of the picture."))
         self.theme.set_value(layout.theme)
@@ -75,22 +84,33 @@ class ExportDialog(QDialog):
         self.seconds.set_value(self._seconds)
         circling = _("Circle the 3-D views once during the video.")
         self.orbit = form.add(_("Orbit"), check(_("Orbit the camera"), self._changed, circling), circling, False)
+        self.options.add(form, "title", "show_formula")
+        more = Form()
+        self.options.add(more, *(name for name in FIGURE_OPTIONS if name not in _UNFOLDED))
+        self.more = Fold(_("Type, lines and labels"), more)
+        self.more.suggest(not set(self.options.values()) <= set(_UNFOLDED))
         self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True)
         self.preview.setFixedSize(_PREVIEW)
         self.preview.setAccessibleName(_("Preview"))
         self.problem, self.go = label("", "error"), button(_("Export…"), self._choose_file, primary=True)
         self.go.setDefault(True)
-        form.setMinimumWidth(270)
+        choices = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame, minimumWidth=320)
+        choices.setWidget(boxed(column(form, self.more, None), (0, 0, 6, 0)))
+        self.about = label("", "muted")
+        self.about.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.command = label("", "muted")
         buttons = row(None, button(_("Cancel"), self.reject), self.go)
-        body = row(column(form, self.problem, None), self.preview, spacing=16)
+        body = row(column(choices, self.problem), column(self.preview, self.about, None), spacing=16)
         boxed(column(body, self.command, buttons, spacing=12), (14, 14, 14, 14), self)
         self.format.set_value(context.settings.value("export/format", "png"))
         self.format.setCurrentIndex(max(self.format.currentIndex(), 0))
         if layout.size and self.format.value() in FIGURES:
-            self.pixels.line.setText("{}x{}".format(*layout.size))
+            self.pixels.line.setText(size_text(layout.size))
         for signal in (self.format.picked, self.theme.picked, self.reach.picked, self.pixels.line.textEdited):
             signal.connect(self._changed)
+        if self.format.value() in VIDEOS:
+            self._drop_sizes("preset", "dpi")
+        self.options.controls["preset"].picked.connect(lambda _preset: self._drop_sizes())
         context.controller.drawn.connect(self._changed)
         context.workers.export.changed.connect(self._changed)
         self.refresh()
@@ -98,6 +118,11 @@ class ExportDialog(QDialog):
     def _changed(self, *_what: object) -> None:
         if not self._soon.isActive():
             self._soon.start(250 if self.context.workers.busy else 30)
+
+    def _drop_sizes(self, *more: str) -> None:
+        """So that a preset's own apply."""
+        self.pixels.line.clear()
+        self.options.reset("font_size", "line_width", *more)
 
     def _set_seconds(self, seconds: float, *_rest: object) -> None:
         self._seconds = seconds
@@ -117,8 +142,13 @@ class ExportDialog(QDialog):
             return Request.of(path)
         if not self.names:
             raise InputError(_("Choose at least one view."))
-        size = checked_size(text, kind) if (text := self.pixels.line.text().strip()) else None
-        request = Request.of(path, size=size, theme=self.theme.value(), step=self.reach.value())
+        size, options = self.pixels.line.text().strip() or None, self.options.values()
+        if kind in VIDEOS:
+            options.pop("transparent", None)
+        request = Request.of(path, size=size, theme=self.theme.value(), step=self.reach.value(), options=options)
+        request.page(len(self.names))
+        if request.layout.font:
+            installed_font(request.layout.font)
         orbit = kind in VIDEOS and self.orbit.isChecked() and self.orbit.isEnabled()
         return replace(request, seconds=self._seconds, orbit=orbit)
 
@@ -129,8 +159,15 @@ class ExportDialog(QDialog):
         for widget in (self.seconds, self.orbit):
             self.form.show_row(widget, kind in VIDEOS)
         self.orbit.setEnabled(turns(scene.race, self.names))
-        size = usual_size(kind, len(self.names))
-        self.pixels.line.setPlaceholderText(f"{size[0]}x{size[1]}")
+        for name in _UNFOLDED:
+            self.options.show_row(name, kind not in NUMBERS)
+        self.options.show_row("transparent", kind in FIGURES)
+        self.options.offer_views({name: _(VIEWS[name].title) for name in self.names})
+        for widget in (self.more, self.about):
+            widget.setVisible(kind not in NUMBERS)
+        preset = with_preset(FigureLayout(preset=self.options.controls["preset"].value()))
+        self.pixels.line.setPlaceholderText(size_text(preset.size or usual_size(kind, len(self.names))))
+        self.options.suggest(preset)
         try:
             request, problem = self.request(Path(f"preview.{kind}")), ""
         except InputError as error:
@@ -142,15 +179,23 @@ class ExportDialog(QDialog):
         if kind in NUMBERS:
             self.preview.setText(_(_ABOUT[kind]))
         elif request:
-            ratio = self.devicePixelRatioF()
-            small = QSize(*(request.size or size)).scaled(_PREVIEW * ratio, Qt.AspectRatioMode.KeepAspectRatio)
-            scene = replace(scene, theme=THEMES[request.theme], view=scene.view.but(terms=False))
-            with figure_of(
-                ExportScene(scene), self.names, replace(request, size=(small.width(), small.height()))
-            ) as figure:
-                picture = QPixmap.fromImage(figure.image())
-            picture.setDevicePixelRatio(ratio)
-            self.preview.setPixmap(picture)
+            self._show_preview(replace(scene, theme=THEMES[request.theme], view=scene.view.but(terms=False)), request)
+
+    def _show_preview(self, scene: Scene, request: Request) -> None:
+        ratio, staged = self.devicePixelRatioF(), ExportScene(scene)
+        with figure_of(staged, self.names, request) as figure:
+            page = figure.page
+            figure.page = page.within((round(_PREVIEW.width() * ratio), round(_PREVIEW.height() * ratio)))
+            picture = QPixmap.fromImage(figure.image())
+        if request.layout.transparent:
+            with QPainter(picture) as painter:
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)
+                painter.fillRect(picture.rect(), QBrush(scene.theme.line, Qt.BrushStyle.DiagCrossPattern))
+                painter.fillRect(picture.rect(), scene.theme.solid_paper)
+        picture.setDevicePixelRatio(ratio)
+        self.preview.setPixmap(picture)
+        notes = [*view_notes(self.names, request), *staged.remarks(request)]
+        self.about.setText("\n".join([page.described(request.kind not in ("svg", "pdf")), *notes]))
 
     def _command(self, request: Request) -> str:
         path, racers = self.context.session.path or Path("experiment.toml"), self.context.controller.experiment.racers
@@ -158,11 +203,12 @@ class ExportDialog(QDialog):
         index = self.context.controller.history.now.index
         options: dict[str, object] = {"scene": index + 1} if index else {}
         if request.drawn:
-            size = request.size and "{}x{}".format(*request.size)
+            size = request.size and size_text(request.size)
             options |= {"view": ",".join(self.names), "size": size, "theme": request.theme, "step": request.step}
         if request.kind in VIDEOS:
             options |= {"seconds": typed(request.seconds)}
         words += [word for name, value in options.items() if value is not None for word in (f"--{name}", str(value))]
+        words += [word for name, value in request.options.items() for word in FIGURE_OPTIONS[name].words(value, name)]
         for file in dict.fromkeys(FILES[racer.optimizer] for racer in racers if racer.optimizer in FILES):
             words += ["--plugin", str(file)]
         return command_line([*words, *["--orbit"] * request.orbit])
@@ -180,9 +226,13 @@ class ExportDialog(QDialog):
         except InputError as error:
             say(self.problem, str(error))
             return
-        if request.kind in FIGURES:
+        if request.drawn:
             chosen: dict[str, Any] = {"views": tuple(self.names), "size": request.size, "theme": request.theme}
-            self.context.controller.look(figure=FigureLayout(**chosen))
+            layout = FigureLayout(**chosen, **request.options)
+            if request.kind in VIDEOS:  # It leaves the last figure's views and sizes as they are.
+                last = self.context.controller.experiment.view.figure
+                layout = layout.but(**{name: getattr(last, name) for name in ("views", "theme", *OF_STILLS)})
+            self.context.controller.look(figure=layout)
         self.context.settings.setValue("export/format", self.format.value())
         self.context.settings.setValue("export/folder", str(path.parent))
         self.accept()

@@ -38,19 +38,21 @@ class Legend(SceneView[BaseScene[BaseRunner]], QWidget):
         racers = race and (race.plans, race.experiment.racers)
         if not self.changed("entries", listed, racers, scene.chosen, scene.theme, self.width()):
             return
-        metrics = QFontMetricsF(themed_font(scene.theme, 12.5, bold=True))
+        metrics = QFontMetricsF(themed_font(scene.theme, 12.5, bold=not scene.theme.exact))
         scale = scene.theme.scale
-        x = 10.0
-        y = 3.0
-        line = metrics.height() + 5
+        left, y, line = 10.0, 3.0, metrics.height() + 5
+        if scene.theme.exact:
+            left, y, line = 2.0, 0.0, metrics.height() + 1
+        x = left
         self._entries = []
         for runner in listed:
             words = metrics.elidedText(runner.label, Qt.TextElideMode.ElideRight, 260 * scale)
             if race and runner.index < len(race.plans):
                 words = "  ".join(filter(None, [words, _settings(race, runner.index, words)]))
+            words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, self.width() - left - 18 * scale)
             width = metrics.horizontalAdvance(words) + 34 * scale
-            if x + width > self.width() + 10 and x > 10:
-                x, y = 10.0, y + line
+            if x + width > self.width() + 10 and x > left:
+                x, y = left, y + line
             self._entries.append((runner, words, QRectF(x, y, width, line)))
             x += width
         self.setFixedHeight(int(y + line + 3))

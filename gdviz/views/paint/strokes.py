@@ -97,7 +97,7 @@ class Stroker:
             if line.dashed:
                 marks.dashes(self.painter, starts, ends, color, theme, drawn.dashed)
             else:
-                marks.segments(self.painter, starts, ends, marks.pen(color, 2.0 * theme.scale))
+                marks.segments(self.painter, starts, ends, marks.pen(color, theme.path_width))
 
     def _commit(self, line: Trail, drawn: Drawn, index: Array, units: Array) -> None:
         painter, viewport, theme = self.painter, self.viewport, self.theme
@@ -116,7 +116,7 @@ class Stroker:
         if line.dashed:
             drawn.dashed = marks.dashes(painter, starts, ends, color, theme, drawn.dashed)
             return
-        width = 2.0 * theme.scale
+        width = theme.path_width
         if line.runner.jitters and index[0] >= FULL_STEPS:  # Else it would soon be a solid blot over everything else.
             marks.segments(painter, starts, ends, marks.pen(faded(color, 0.65 if self.halo else 0.85), 0.65 * width))
             return
@@ -171,7 +171,7 @@ class Stroker:
                 dots.append(spot)
         if dots:
             color = racer_color(theme, line.color)
-            marks.markers(self.painter, np.array(dots), line.color, 2.9 * theme.scale, color, None)
+            marks.markers(self.painter, np.array(dots), line.color, 2.9 * theme.mark_scale, color, None)
 
 
 def _placed(units: Array, viewport: Viewport) -> tuple[Array, Array]:

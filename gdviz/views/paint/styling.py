@@ -2,7 +2,10 @@
 
 from PySide6.QtGui import QColor, QFont
 
-from gdviz.scene.theme import Theme
+from gdviz.scene.theme import BODY_TYPE, Theme
+
+_LABEL_SIZES = 11, 13
+"""Pixels. Labels differ a little in size on a screen, but not in a figure that states its type size."""
 
 
 def racer_color(theme: Theme, index: int) -> QColor:
@@ -23,14 +26,22 @@ def status_color(theme: Theme, code: str) -> QColor:
     )
 
 
-def themed_font(theme: Theme, size: float = 12, bold: bool = False) -> QFont:
+def themed_font(theme: Theme, size: float = BODY_TYPE, bold: bool = False) -> QFont:
     font = QFont()
+    if theme.font:
+        font.setFamilies([theme.font, *font.families()])
+    if theme.exact:
+        font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # Widths are then alike in every format.
+        if _LABEL_SIZES[0] <= size <= _LABEL_SIZES[1]:
+            size = BODY_TYPE
     font.setPixelSize(round(size * theme.scale))
     font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
     return font
 
 
 def faded(color: QColor | str, alpha: float) -> QColor:
+    """A clear colour stays clear."""
     color = QColor(color)
-    color.setAlphaF(alpha)
+    if color.alpha():
+        color.setAlphaF(alpha)
     return color

@@ -21,7 +21,8 @@ from gdviz.views.paint.outcome_colors import basin_color, basin_colors
 from gdviz.views.paint.styling import faded, themed_font
 from gdviz.views.paint.terms import paint_ellipse, paint_terms
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.color_field import SmoothImage, color_bar
+from gdviz.views.plot2d.annotations.contours import map_colors, paint_contours
+from gdviz.views.plot2d.color_field import SmoothImage, color_bar, color_bar_width
 from gdviz.views.plot2d.frame import Frame
 from gdviz.views.plot2d.items import Curve
 from gdviz.views.plot2d.plot import START_GRAB_RADIUS, Drag, PlotView
@@ -30,6 +31,8 @@ _MAX_SQUARE_ASPECT = 3
 """A longer box is stretched to fill the view, since at equal scales it would be a thin strip."""
 _MAX_CROSSES = 60
 """More minima than this would hide the basins that they mark."""
+_SHARES_WIDTH = 62
+"""Pixels, for the key to the basins."""
 
 
 class MapView(PlotView[Scene]):
@@ -49,8 +52,9 @@ class MapView(PlotView[Scene]):
         if self.changed("heights", landscape, theme):
             self._height_field.place(theme.colors(landscape.level), *landscape.grid)
             stroke = pg.mkPen(faded(theme.ink, 0.24 if theme.dark else 0.3), width=1)
-            longest = max((len(words) for _at, words in height_ticks(landscape.heights, 10)), default=0)
-            self._side = max(62, 26 + 7 * longest)  # Room for the colour bar's numbers.
+            self._side = color_bar_width(self._height_name, height_ticks(landscape.heights, 10), theme)
+            self._height_field.setVisible(theme.filled)
+            self._contours.setVisible(theme.filled or basins is not None)
             self._contours.setData(*landscape.contours.T, pen=stroke, connect="finite")
         if self.changed("basins", basins, theme):
             self._basins.setVisible(basins is not None)
@@ -70,7 +74,12 @@ class MapView(PlotView[Scene]):
             notes.append(_("small arrows: −∇J, lengths not to scale"))
         title = _("Basins") if basins else _("Map")
         x_name, y_name = scene.axis_names
-        return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=self._side)
+        side = max(self._side, _SHARES_WIDTH) if basins else self._side
+        return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=side)
+
+    @property
+    def _height_name(self) -> str:
+        return self.captions.height_name(_("loss"))
 
     @property
     def _landscape(self) -> Landscape:
@@ -89,7 +98,10 @@ class MapView(PlotView[Scene]):
             minima = basins.minima[:_MAX_CROSSES]
         else:
             ticks = height_ticks(landscape.heights, self.area.height() / 36 / theme.scale)
-            color_bar(painter, self.area, _("loss"), ticks, theme.colormap, theme)
+            color_bar(painter, self.area, self._height_name, ticks, map_colors(theme), theme)
+            if not theme.filled:
+                xs, ys = landscape.grid
+                paint_contours(painter, xs, ys, landscape.level, scene.box, self.area, theme)
         if scene.view.field:
             self._paint_field(painter)
         self._labels = []

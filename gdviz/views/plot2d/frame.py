@@ -7,7 +7,10 @@ from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QFontMetricsF
 
 from gdviz.analysis.landscape import Box
+from gdviz.scene.theme import Theme
 from gdviz.scene.ticks import Ticks, linear_ticks
+from gdviz.views.paint.captions import OwnWords, label_size
+from gdviz.views.paint.styling import themed_font
 
 Ticker = Callable[[float, float, float], Ticks]
 """From an axis's low, its high and the most ticks that fit, to its ticks."""
@@ -45,14 +48,29 @@ def widest_label(ticks: Ticks, metrics: QFontMetricsF) -> float:
     return max((metrics.horizontalAdvance(words) for _at, words in ticks), default=0)
 
 
-def plot_area(frame: Frame, size: QSize, top: float, metrics: QFontMetricsF, scale: float) -> QRectF:
+def margins(frame: Frame, theme: Theme) -> tuple[float, float]:
+    """The pixels left of the y axis's numbers and under the plot. An own name takes what it needs, which may be none."""
+    line = QFontMetricsF(themed_font(theme, 11.5)).height()
+    across, down = (
+        label_size(name, theme).height() if isinstance(name, OwnWords) else line
+        for name in (frame.y_name, frame.x_name)
+    )
+    if theme.exact:
+        return across + 9, line + down + 5
+    return across + 18, line + down + 12
+
+
+def plot_area(frame: Frame, size: QSize, top: float, theme: Theme) -> QRectF:
     """The pixels below `top` that the axes' numbers and names leave for the plot."""
     x0, x1, y0, y1 = frame.box
-    line = metrics.height()
-    height = max(size.height() - top - 2 * line - 12, 20)
+    metrics = QFontMetricsF(themed_font(theme, 11.5))
+    line, (beside, below) = metrics.height(), margins(frame, theme)
+    height = max(size.height() - top - below, 20)
     widest = widest_label(frame.y_ticks(y0, y1, height / line / 2.4), metrics)
-    left = line + 18 + max(widest, 1.2 * line)
-    width = max(size.width() - left - max(frame.side * scale, 1.1 * line), 20)
+    left, right = beside + max(widest, 1.2 * line), 1.1 * line
+    if theme.exact:  # The last number may stand at the very end of its axis.
+        right = widest_label(frame.x_ticks(x0, x1, 6), metrics) / 2 + 2
+    width = max(size.width() - left - max(frame.side * theme.scale, right), 20)
     if frame.square:
         unit = min(width / (x1 - x0), height / (y1 - y0))
         left += (width - unit * (x1 - x0)) / 2

@@ -1,6 +1,7 @@
 """The frame of every 2-D view: pyqtgraph's box and axes, a layer that stands still, and one that moves."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from gdviz.scene.units import from_units, to_units
 from gdviz.views.base import DRAG_THRESHOLD, S, SceneView
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
+from gdviz.views.paint.captions import OwnWords, label_size, paint_label
 from gdviz.views.paint.still import Still
 from gdviz.views.paint.styling import faded, themed_font
 from gdviz.views.paint.trail_inputs import Viewport
 from gdviz.views.paint.trails import Trails
-from gdviz.views.plot2d.frame import Frame, plot_area, widest_label
+from gdviz.views.plot2d.frame import Frame, margins, plot_area, widest_label
 from gdviz.views.plot2d.items import Axis, Layer, painting_in
 
 Drag = Callable[[QPointF, bool], None]
@@ -127,6 +129,9 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._scene = scene
         with np.errstate(all="ignore"):
             self.frame = self.arrange(scene)
+        if self.frame and (self.captions.x, self.captions.y) != (None, None):
+            x_name, y_name = self.captions.names((self.frame.x_name, self.frame.y_name))
+            self.frame = replace(self.frame, x_name=x_name, y_name=y_name)
         self._lay_out()
         self.viewport().update()
 
@@ -171,9 +176,9 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         if frame is None:
             return
         metrics = QFontMetricsF(themed_font(theme, 11.5))
-        top = marks.header(None, self.width(), frame.title, " · ".join(frame.notes), theme) + 2
+        top = self.captions.header(None, self.width(), frame.title, frame.notes, theme) + 2
         self.room = QRectF(4, top - 4, self.width() - 8, self.height() - top)
-        exact = plot_area(frame, self.size(), top, metrics, theme.scale)
+        exact = plot_area(frame, self.size(), top, theme)
         self.area = QRectF(round(exact.left()), round(exact.top()), round(exact.width()), round(exact.height()))
         self.plot.setGeometry(self.area)
         self.plot.setRange(xRange=frame.box[:2], yRange=frame.box[2:], padding=0)
@@ -183,6 +188,13 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._cache(False)  # Qt would keep parts of the old pictures.
         self._cache(True)
 
+    def height_to_fill(self) -> float:
+        """That at which a plot of fixed shape takes all of the view's width."""
+        assert self.frame is not None
+        theme, top = self.shown.theme, self.room.top() + 4
+        area = plot_area(self.frame, QSize(self.width(), 3 * self.width()), top, theme)
+        return top + area.height() + margins(self.frame, theme)[1]
+
     def _lay_out_axes(self, frame: Frame, metrics: QFontMetricsF, width: float, height: float) -> None:
         x0, x1, y0, y1 = frame.box
         theme = self.shown.theme
@@ -191,7 +203,8 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         longest = widest_label(frame.x_ticks(x0, x1, 6), metrics)
         ticks = frame.x_ticks(x0, x1, width / (longest + 2.2 * line)), frame.y_ticks(y0, y1, height / line / 2.4)
         widest = widest_label(ticks[1], metrics)
-        self._y_name_at = max(area.left() - widest - 11 - line / 2, line / 2)
+        name_height = label_size(frame.y_name, theme).height() if isinstance(frame.y_name, OwnWords) else line
+        self._y_name_at = max(area.left() - widest - (8 if theme.exact else 11) - name_height / 2, name_height / 2)
         places = QRectF(area.left(), area.bottom(), area.width(), line + 8), QRectF(0, area.top(), area.left(), height)
         restyle = self.changed("axes", theme, frame.grid)
         for axis, marked, place in zip(self._axes, ticks, places, strict=True):
@@ -208,16 +221,17 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         if self._scene is None or self.frame is None:
             return
         frame, theme, area = self.frame, self.shown.theme, self.area
-        marks.header(painter, self.width(), frame.title, " · ".join(frame.notes), theme)
-        painter.setFont(themed_font(theme, 12))
-        metrics, cut = QFontMetricsF(painter.font()), Qt.TextElideMode.ElideRight
-        x_name = metrics.elidedText(frame.x_name, cut, area.width() + 40)
-        marks.text(painter, (area.center().x(), area.bottom() + metrics.height() + 5), x_name, theme.ink, (0.5, 0))
+        self.captions.header(painter, self.width(), frame.title, frame.notes, theme)
+        line = QFontMetricsF(themed_font(theme)).height()
+        under = area.center().x(), area.bottom() + line + (4 if theme.exact else 5)
+        room = 2 * min(area.center().x(), self.width() - area.center().x())
+        paint_label(painter, under, frame.x_name, theme, min(area.width() + 40, room), (0.5, 0))
         painter.save()
         painter.translate(self._y_name_at, area.center().y())
-        if metrics.horizontalAdvance(frame.y_name) > metrics.height():  # A single letter stays upright.
+        if label_size(frame.y_name, theme).width() > line:  # A single letter stays upright.
             painter.rotate(-90)
-        marks.text(painter, (0, 0), metrics.elidedText(frame.y_name, cut, area.height() + 30), theme.ink)
+        room = 2 * min(area.center().y(), self.height() - area.center().y())
+        paint_label(painter, (0, 0), frame.y_name, theme, min(area.height() + 30, room))
         painter.restore()
         painter.setPen(marks.pen(faded(theme.muted, 0.55)))
         painter.setBrush(Qt.BrushStyle.NoBrush)

@@ -1,0 +1,1 @@
+"""What a figure can be asked to be: its options, its page and its heading."""

@@ -1,0 +1,102 @@
+"""A control for each of a figure's options."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from gdviz.core.i18n import _
+from gdviz.core.numbers import typed
+from gdviz.experiment.figure_layout import ALL, FigureLayout
+from gdviz.export.figures.options import FIGURE_OPTIONS, OneOf, TextByView
+from gdviz.ui.fields import Choice, Form
+from gdviz.ui.widgets import check
+
+_USUAL = FigureLayout()
+
+
+class FigureControls:
+    """The options that have a text for each view share one row each, which shows that of the view in `target`."""
+
+    def __init__(self, layout: FigureLayout, on_change: Callable[..., None]) -> None:
+        self._layout, self._on_change = layout, on_change
+        self.controls: dict[str, Any] = {}
+        self._forms: dict[str, Form] = {}
+        self._texts: dict[str, dict[str, str]] = {}
+        self.target = Choice({ALL: _("All views")})
+        self.target.picked.connect(self._show_texts)
+
+    def add(self, form: Form, *names: str) -> None:
+        for name in names:
+            option = FIGURE_OPTIONS[name]
+            if isinstance(option, TextByView) and not self._texts:
+                form.add(_("Labels of"), self.target, _("The view that the labels below are for."))
+            control = self._control(name, getattr(self._layout, name))
+            self.controls[name] = form.add(_(option.label), control, _(option.help), bool(option.metavar))
+            self._forms[name] = form
+
+    def _control(self, name: str, value: Any) -> QWidget:
+        option = FIGURE_OPTIONS[name]
+        if not option.metavar:
+            box = check(_(option.label), self._on_change, _(option.help))
+            box.setChecked(value)
+            return box
+        if isinstance(option, OneOf):
+            choices: dict[str | None, str] = {None: _("A screen")} if getattr(_USUAL, name) is None else {}
+            choice = Choice(choices | {key: _(words) for key, words in option.choices.items()})
+            choice.set_value(value)
+            choice.picked.connect(self._on_change)
+            return choice
+        line = QLineEdit()
+        if isinstance(option, TextByView):
+            self._texts[name] = dict(value)
+            line.setText(value.get(ALL, ""))
+            line.textEdited.connect(lambda text: self._texts[name].update({self.target.value(): text}))
+        elif value is not None:
+            line.setText(value if isinstance(value, str) else typed(value))
+        line.textEdited.connect(self._on_change)
+        return line
+
+    def _show_texts(self, *_view: object) -> None:
+        for name, texts in self._texts.items():
+            self.controls[name].setText(texts.get(self.target.value(), ""))
+
+    def offer_views(self, titles: Mapping[str, str]) -> None:
+        """Those that are drawn."""
+        target = self.target.value()
+        self.target.offer({ALL: _("All views"), **titles})
+        self.target.set_value(target if target in titles else ALL)
+        if self.target.value() != target:
+            self._show_texts()
+
+    def reset(self, *names: str) -> None:
+        for name in names:
+            if isinstance(self.controls[name], Choice):
+                self.controls[name].set_value(getattr(_USUAL, name))
+            else:
+                self.controls[name].clear()
+
+    def suggest(self, usual: FigureLayout) -> None:
+        """Show faintly what holds while a field is empty."""
+        for name, control in self.controls.items():
+            if isinstance(control, QLineEdit):
+                value = getattr(usual, name)
+                control.setPlaceholderText(str(value) if value else _("Automatic"))
+        self.controls["title"].setPlaceholderText(usual.title or _("Text, “auto” or “none”"))
+
+    def show_row(self, name: str, on: bool) -> None:
+        self._forms[name].show_row(self.controls[name], on)
+
+    def values(self) -> dict[str, Any]:
+        """Those that are not at their defaults, as they were typed."""
+        values = {}
+        for name, control in self.controls.items():
+            if name in self._texts:
+                values[name] = {view: text for view, text in self._texts[name].items() if text.strip()}
+            elif isinstance(control, QCheckBox):
+                values[name] = control.isChecked()
+            elif isinstance(control, Choice):
+                values[name] = control.value()
+            else:
+                values[name] = control.text().strip() or None
+        return {name: value for name, value in values.items() if value != getattr(_USUAL, name)}
