@@ -20,6 +20,7 @@ Box = tuple[float, ...]
 
 LEVELS = 18
 FINEST = 241
+_DEAR_WIDER = 101
 _MOST_WORK, _QUICK_WORK, _WORK_PER_TICK = 4e9, 3e7, 3e6
 """In units of an objective's `cost`: for the finest grid, for one that needs no draft, and between two ticks."""
 _MOST_SAMPLED_WORK = 2e10
@@ -41,6 +42,10 @@ _LEAST_SOFT = 1e-12
 """Logarithmic heights span at most twelve decades. Below that there is only rounding."""
 _NARROWEST = 1e-9
 """A box that is narrower than this share of its position has too few digits left for a grid."""
+_MAX_TRUE_ASPECT = 3.0
+"""A longer box is stretched to fill a map, since at equal scales it would be a thin strip."""
+_WORTH_WIDENING = 1.04
+"""A box that is within this factor of its room's shape leaves too little blank to be sampled twice."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +110,8 @@ class Landscape:
     sampled_rows: int
     """How many rows it was worked out from, if not from all. Else 0."""
     feasibility: Feasibility | None = None
+    wider: "Landscape | None" = None
+    """The same over the `widened` box that fills a map's room, if that is larger."""
 
 
 @np.errstate(all="ignore")
@@ -188,6 +195,33 @@ def including(box: Box, point: Array) -> Box:
     return tuple(np.column_stack(wider).ravel().tolist())
 
 
+def true_aspect(box: Box) -> float | None:
+    """The width over the height of a plane's box. None if a map cannot give both axes the same scale."""
+    aspect = (box[1] - box[0]) / (box[3] - box[2])
+    if 1 / _MAX_TRUE_ASPECT <= aspect <= _MAX_TRUE_ASPECT:
+        return aspect
+    return None
+
+
+def widened(box: Box, shape: float | None) -> Box:
+    """`box`, grown about its middle along one axis towards the width over height `shape`. Angles stay true."""
+    if shape is None or len(box) != 4:
+        return box
+    aspect, longest = true_aspect(box), _MAX_TRUE_ASPECT / _WORTH_WIDENING
+    if aspect is None:
+        return box
+    growth = min(max(shape, 1 / longest), longest) / aspect
+    if 1 / _WORTH_WIDENING <= growth <= _WORTH_WIDENING:
+        return box
+    return scaled_box(box, np.maximum([growth, 1 / growth], 1))
+
+
+def scaled_box(box: Box, factors: Array) -> Box:
+    """Each side multiplied by its factor (axes,), about the middle."""
+    extra = np.diff(box)[::2] * (factors - 1) / 2
+    return tuple((box + np.column_stack([-extra, extra]).ravel()).tolist())
+
+
 def _visited(trace: Trace) -> Array:
     """A few hundred iterates, denser early on. Where the run blew up, only those before it did."""
     steps, positions = trace.kept()
@@ -230,6 +264,20 @@ def landscapes(f: Objective, plane: Plane, box: Box, height: str, hurried: bool 
     if hurried and drafts:
         feasibility = _feasibility(f, plane, box, False)
     yield replace(_sample(f, shown, plane, box, height, finest, final=True), feasibility=feasibility)
+
+
+def filled(landscape: Landscape, shape: float | None) -> Landscape:
+    """With the `wider` one that fills a map of this width over height. A dear loss is sampled there less finely."""
+    f, plane, box = landscape.f, landscape.plane, widened(landscape.box, shape)
+    if box == (landscape.wider or landscape).box:
+        return landscape
+    if box == landscape.box:
+        return replace(landscape, wider=None)
+    shown, count = f.sampled(landscape.sampled_rows or f.rows), len(landscape.grid[0])
+    if count**2 * shown.cost > _QUICK_WORK:
+        count = min(count, _DEAR_WIDER)
+    wider = _sample(f, shown, plane, box, landscape.kind, count, landscape.final)
+    return replace(landscape, wider=replace(wider, feasibility=_feasibility(f, plane, box, not landscape.final)))
 
 
 def _feasibility(f: Objective, plane: Plane, box: Box, coarse: bool) -> Feasibility | None:

@@ -18,6 +18,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.settings import Setting
 from gdviz.engine.batch import quick_steps
+from gdviz.engine.plan import Status
 from gdviz.experiment.changes import with_problem
 from gdviz.experiment.experiment import Experiment
 from gdviz.experiment.options import Options
@@ -32,6 +33,11 @@ _TELLING_STEPS = 500
 
 _FIRST_SIDE, _DRAGGED_SIDE = 40, 28
 """Starts along a side of the first map that is worth looking at. In a drag it has half the cells."""
+
+_SCOUTED_SIDE = 16
+"""Values of each setting in the quick look that chooses the rates of a map of outcomes."""
+_TELLING_SHARE = 0.25
+"""A rate is too slow to be mapped if it converges less than this share as often as the best does."""
 
 _PROBLEM_VALUES = 19, 13
 """The most values that the window tries of each setting, for one and for two, where the problem varies."""
@@ -116,6 +122,8 @@ def shown_sweep(race: Race, drafts: bool) -> Iterator[Sweep]:
         axes = {name: _values(race, index, name, *spans[name], count) for name in names}
         yield from sweep_problems(race, index, axes, drafts)
         return
+    if len(names) == 2 and "lr" in names and not view.sweep_range:
+        spans["lr"] = _telling_rates(race, index, spans)
     *coarse, finest = [40, 240] if len(names) == 1 else [16, 40, 110]
     for stage, count in enumerate([*coarse * drafts, finest]):
         most_steps = None
@@ -123,6 +131,24 @@ def shown_sweep(race: Race, drafts: bool) -> Iterator[Sweep]:
             most_steps = quick_steps(race.f, race.plans[index], count ** len(names))
         axes = {name: _values(race, index, name, *spans[name], count) for name in names}
         yield sweep(race, index, axes, most_steps)
+
+
+def _telling_rates(race: Race, index: int, spans: dict[str, tuple[float, float]]) -> tuple[float, float]:
+    """The part of the rates' span in which a quick look finds runs that converge, with a margin.
+
+    The rest is all too slow or all diverged, and would take most of a map. The racer's own rate stays inside.
+    """
+    axes = {name: _values(race, index, name, *span, _SCOUTED_SIDE) for name, span in spans.items()}
+    plan = race.plans[index]
+    most_steps = min(quick_steps(race.f, plan, _SCOUTED_SIDE**2), plan.max_steps)
+    converged = (sweep(race, index, axes, most_steps).status == Status.CONVERGED).sum(axis=1 - list(axes).index("lr"))
+    if not converged.any():
+        return spans["lr"]
+    rates = axes["lr"]
+    first, last = np.argmax(converged >= _TELLING_SHARE * converged.max()), np.flatnonzero(converged)[-1]
+    low = max(rates[max(first - 1, 0)] * most_steps / plan.max_steps, rates[0])  # More steps let slower rates arrive.
+    high = rates[min(last + 2, len(rates) - 1)]
+    return min(float(low), plan.lr / 2), max(float(high), plan.lr * 2)
 
 
 def _values(race: Race, index: int, name: str, low: float, high: float, count: int) -> Array:

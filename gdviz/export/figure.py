@@ -2,13 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
 import shiboken6
 from PySide6.QtCore import QBuffer, QIODevice, QMarginsF, QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontInfo, QFontMetricsF, QImage, QPageSize, QPainter, QPdfWriter, QPicture
@@ -17,9 +13,10 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.core.i18n import _
 from gdviz.export.request import Size
+from gdviz.scene.arrangement import Need, arrange
 from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Scene
-from gdviz.views.catalog import rows_of, view_class, width_of
+from gdviz.views.catalog import needs_of, view_class
 from gdviz.views.display import CHINESE_FONTS
 from gdviz.views.paint import marks
 from gdviz.views.paint.legend import Legend
@@ -32,25 +29,17 @@ _AREA_OF_MORE = 940 * 620
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-@dataclass(frozen=True)
-class Row:
-    """Views side by side: the class of each, with its share of the width. `height` is the row's own share."""
-
-    views: Sequence[tuple[Any, float]]
-    height: float = 3
-
-
 class Sheet:
     """Its widgets are never on screen. With `last_step`, a corner says which step of so many is shown.
 
-    `arranged` gives the rows for a width over a height. They hold one view of each class in `kinds`.
+    It holds one view of each class in `kinds`, arranged by their `needs`.
     """
 
     def __init__(
         self,
         scene: BaseScene[BaseRunner],
         kinds: Sequence[Any],
-        arranged: Callable[[float], Sequence[Row]],
+        needs: Sequence[Need],
         size: Size,
         last_step: float | None = None,
     ) -> None:
@@ -68,14 +57,10 @@ class Sheet:
         legend.kinds = kinds
         self._add(legend, QRect(0, 0, width - round(counter) - 16, 30))
         top = min(legend.height(), height // 2)
-        rows = arranged(width / height)
-        unit = (height - top - 4) / sum(row.height for row in rows)
-        for row in rows:
-            shares = np.cumsum([0, *(share for _kind, share in row.views)])
-            edges = (shares / shares[-1] * (width - 4)).astype(int).tolist()
-            for (kind, _share), (left, right) in zip(row.views, pairwise(edges), strict=True):
-                self._add(kind(), QRect(left, top, right - left, int(row.height * unit)))
-            top += int(row.height * unit)
+        room = width - 4, height - top - 4
+        arrangement = arrange(needs, room[0] / scene.theme.scale, room[1] / scene.theme.scale)
+        for kind, cell in zip(kinds, arrangement.cells(*room), strict=True):
+            self._add(kind(), QRect(*cell).translated(0, top))
 
     def _add(self, view: Any, place: QRect) -> Any:
         view.setParent(self._holder)
@@ -160,21 +145,9 @@ class Figure(Sheet):
     """The views of a race that have these `names`."""
 
     def __init__(self, scene: Scene, names: Sequence[str], size: Size, last_step: float | None = None) -> None:
-        kinds = [view_class(name, scene.race) for name in names]
-        super().__init__(scene, kinds, partial(_race_rows, scene, names), size, last_step)
-
-
-def _race_rows(scene: Scene, names: Sequence[str], aspect: float) -> list[Row]:
-    if aspect < 1 / 1.3:
-        rows = [[name] for name in names]
-    elif len(names) == 2 and aspect > 1.7:
-        rows = [list(names)]
-    else:
-        rows = rows_of(names, scene, aspect)
-    return [
-        Row([(view_class(name, scene.race), width_of(name, scene)) for name in row], 2 if row == ["loss"] else 3)
-        for row in rows
-    ]
+        needs = needs_of(names, scene)
+        kinds = [view_class(name, scene.race) for name in needs]
+        super().__init__(scene, kinds, list(needs.values()), size, last_step)
 
 
 def _buffer() -> QBuffer:

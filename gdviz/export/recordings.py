@@ -16,7 +16,7 @@ from gdviz.core.files import replacing
 from gdviz.core.i18n import _
 from gdviz.core.text import inert
 from gdviz.core.work import tick
-from gdviz.export.figure import Row, Sheet
+from gdviz.export.figure import Sheet
 from gdviz.export.pictures import Picture, still, write_pictures
 from gdviz.export.request import FIGURES, Request, Size, usual_size
 from gdviz.recording.landscape import path_plane
@@ -25,7 +25,7 @@ from gdviz.recording.storage import Stored
 from gdviz.scene.theme import THEMES
 from gdviz.scene.watch.scene import Ground, TrackRunner, WatchScene, track_runners
 from gdviz.views.display import qt_application
-from gdviz.views.watch.catalog import WATCH_VIEWS, WIDTHS, watch_rows, watch_views
+from gdviz.views.watch.catalog import WATCH_NEEDS, WATCH_VIEWS, watch_views
 
 KINDS = (*FIGURES, "csv")
 _BLOCK_ROWS = 1000
@@ -84,9 +84,9 @@ def scene_of(recording: Recording, theme: str) -> WatchScene:
 
 
 def sheet_of(scene: WatchScene, names: Sequence[str], size: Size) -> Sheet:
-    rows = [Row([(WATCH_VIEWS[name], WIDTHS[name]) for name in row]) for row in watch_rows(names)]
+    needs = [WATCH_NEEDS[name] for name in names]
     counted = scene.steps if scene.at < scene.steps else None
-    return Sheet(scene, [WATCH_VIEWS[name] for name in names], lambda _aspect: rows, size, counted)
+    return Sheet(scene, [WATCH_VIEWS[name] for name in names], needs, size, counted)
 
 
 def drawn(scene: WatchScene, names: Sequence[str], request: Request) -> Picture:

@@ -21,6 +21,8 @@ _NEARLY_AS_CLEAR = 0.2
 _CAMERAS = [Camera(azimuth, elevation) for elevation in (30.0, 42.0, 54.0) for azimuth in (-58.0, -22.0, -112.0, 32.0)]
 """In order of preference. The first is the usual one."""
 
+_ABOVE_A_SLICE = Camera(-58.0, 42.0)
+
 
 def surface_height(level: Array, x: Array, y: Array) -> Array:
     """The surface's height at unit coordinates, or NaN beyond its edge."""
@@ -41,10 +43,17 @@ def hidden(level: Array, eye: Array, units: Array) -> Array:
 
 @np.errstate(all="ignore")
 def clear_camera(race: Race, landscape: Landscape) -> Camera:
-    """For an experiment that sets no camera: the first that shows the way from the start to the lowest point."""
+    """For an experiment that sets no camera: the first that shows the way from the start to the lowest point.
+
+    A slice moves as the runs come in, so it is not consulted: its camera looks down steeply enough for most.
+    """
     level, experiment = landscape.level, race.experiment
     start = to_units(landscape.plane.project(race.start), landscape.box)
-    if level.ndim == 1 or experiment.title or not inside(start) or np.isnan(level).all():
+    if level.ndim == 1 or experiment.title:
+        return Camera()
+    if landscape.plane.is_slice:
+        return _ABOVE_A_SLICE
+    if not inside(start) or np.isnan(level).all():
         return Camera()
     lowest = np.array(np.unravel_index(np.nanargmin(level), level.shape)) / (len(level) - 1)
     way = np.linspace(start, lowest, 30)

@@ -1,12 +1,12 @@
 """Everything that a view may draw in one frame of a race."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gdviz.analysis.basins import Basins
-from gdviz.analysis.landscape import Box, Landscape
+from gdviz.analysis.landscape import Box, Landscape, widened
 from gdviz.analysis.survey import Survey
 from gdviz.analysis.sweep import Sweep
 from gdviz.analysis.theory.facts import Theory
@@ -136,6 +136,8 @@ class Scene(BaseScene[Runner]):
     """At the end of the chosen racer's run, with constraints or an L1 penalty."""
     central_path: tuple[Array, Array] | None = None
     """If the chosen racer is a barrier: positions (N, D), and the losses (N,) there."""
+    map_shape: float | None = None
+    """The width over the height of the room that the map should fill. With none, it shows exactly the `box`."""
 
     @property
     def shows_geometry(self) -> bool:
@@ -159,6 +161,14 @@ class Scene(BaseScene[Runner]):
         if wanted and len(wanted) == len(self.landscape.box):
             return wanted
         return self.landscape.box
+
+    @property
+    def on_map(self) -> "Scene":
+        """With the box and the landscape widened to `map_shape`."""
+        if self.landscape is None or self.map_shape is None:
+            return self
+        view = self.view.but(range=widened(self.box, self.map_shape))
+        return replace(self, view=view, landscape=self.landscape.wider or self.landscape)
 
     @property
     def current(self) -> StepDetail | None:

@@ -82,7 +82,7 @@ DARK = Theme(
     bad="#ff7b7b",
     racers=("#ff8442", "#62b8ff", "#f58ad2", "#35d9a4", "#f7dc4a", "#f2f4f8", "#a5e6ff", "#b59bff", "#d2a679"),
     terms=("#ff6b81", "#c3a1ff", "#5fe3a8", "#f2b84b"),
-    ramp=((0.25, 0.065, 290), (0.68, 0.085, 185)),
+    ramp=((0.345, 0.095, 288), (0.68, 0.09, 188)),
 )
 
 PRINT = replace(LIGHT, ink="#000000", muted="#222222", line="#cfcfcf", panel="#f6f6f6")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gdviz.analysis.landscape import Landscape, home, landscapes
+from gdviz.analysis.landscape import Landscape, filled, home, landscapes
 from gdviz.analysis.survey import Survey, survey
 from gdviz.core.i18n import language
 from gdviz.engine.plan import Plan
@@ -81,7 +81,12 @@ def objective_only(experiment: Experiment) -> Race:
 
 
 def changed_problem_job(
-    experiment: Experiment, before: Started, wanted_steps: float, prepared: Race | None, dragging: bool
+    experiment: Experiment,
+    before: Started,
+    wanted_steps: float,
+    prepared: Race | None,
+    dragging: bool,
+    map_shape: float | None = None,
 ) -> Iterator[Started | Chunks | Unsuited]:
     """As `race_job`, but only an `Unsuited` if racers do not suit the problem, and another rule would."""
     experiment.check()
@@ -93,7 +98,7 @@ def changed_problem_job(
         if stand_in(reasons):
             yield Unsuited(reasons, prepared)
             return
-    yield from race_job(experiment, before, wanted_steps, prepared, dragging)
+    yield from race_job(experiment, before, wanted_steps, prepared, dragging, map_shape)
 
 
 def race_job(
@@ -102,6 +107,7 @@ def race_job(
     wanted_steps: float,
     prepared: Race | None = None,
     dragging: bool = False,
+    map_shape: float | None = None,
 ) -> Iterator[Started | Chunks]:
     """First a `Started` whose traces reach `wanted_steps` if that is quick, then every later iterate, in chunks.
 
@@ -109,6 +115,7 @@ def race_job(
         before: the race on show. What has not changed is taken from it: the objective, and finished traces.
         prepared: where to look for the objective, if `before` has another problem.
         dragging: whether a drag is changing the problem. Its first landscape is then a coarse one.
+        map_shape: as in a `Scene`.
     """
     if before and before.race.experiment.problem == experiment.problem:
         prepared = before.race
@@ -149,12 +156,14 @@ def race_job(
         yield Started(race, before.survey if same else survey(race), runs, traces)
     else:
         started = Started(race, survey(race, deferred=dragging), runs, traces)
-        yield Started(race, started.survey, runs, traces, next(landscape_job(started, None, dragging)))
+        yield Started(race, started.survey, runs, traces, next(landscape_job(started, None, dragging, map_shape)))
     while reached:
         yield advance(_SLICE_SECONDS, np.inf)
 
 
-def landscape_job(started: Started, shown: Landscape | None, hurried: bool = False) -> Iterator[Landscape]:
+def landscape_job(
+    started: Started, shown: Landscape | None, hurried: bool = False, map_shape: float | None = None
+) -> Iterator[Landscape]:
     """The landscape that the experiment calls for, coarse to fine. Nothing, if `shown` is that already."""
     race, view = started.race, started.race.experiment.view
     plane, box = home(race, started.survey, started.traces)
@@ -162,4 +171,8 @@ def landscape_job(started: Started, shown: Landscape | None, hurried: bool = Fal
     if shown and shown.f is race.f and shown.kind == view.height and shown.box == box:
         same = np.array_equal(shown.plane.origin, plane.origin) and np.array_equal(shown.plane.axes, plane.axes)
     if not (same and shown and shown.final):
-        yield from landscapes(race.f, plane, box, view.height, hurried)
+        yield from (filled(each, map_shape) for each in landscapes(race.f, plane, box, view.height, hurried))
+        return
+    refilled = filled(shown, map_shape)
+    if refilled is not shown:
+        yield refilled

@@ -62,6 +62,7 @@ class WindowModel:
         """In slow mode, the index of the term that is being acted out."""
         self._trial: _Trial | None = None
         self._default_camera = Camera()
+        self._map_shape: float | None = None
 
     @property
     def experiment(self) -> Experiment:
@@ -134,6 +135,13 @@ class WindowModel:
     def move_camera(self, camera: Camera) -> None:
         """Only the views show the camera, so it is no news for anything else."""
         self._move_to(self.history.with_view(camera=camera), None, None)
+
+    def fill_map(self, shape: float | None) -> None:
+        """Have the landscape fill a map of this width over height."""
+        if shape != self._map_shape:
+            self._map_shape = shape
+            if self.settled:
+                self._follow_view()
 
     def _move_to(self, history: History, report: Report | None, then: Callable[[], None] | None) -> None:
         before, trial = self.experiment, self._trial or _Trial(self.history)
@@ -240,11 +248,12 @@ class WindowModel:
         if before and before.language != language():
             before = None
         steps = max(self._listener.wanted_step(), PREVIEW_STEPS)
-        job: Callable[[], Iterator[Started | Chunks | Unsuited]]
+        job: Callable[..., Iterator[Started | Chunks | Unsuited]]
         if before and not self.opening and before.race.experiment.problem != self.experiment.problem:
             job = partial(changed_problem_job, self.experiment, before, steps, self.prepared, self.dragging)
         else:
             job = partial(race_job, self.experiment, before, steps, self.prepared)
+        job = partial(job, map_shape=self._map_shape)
         if self.dragging:
             job = self.insights.after_maps(job)
         self.race.request(self.experiment.runs, job, _("Running"))
@@ -316,11 +325,11 @@ class WindowModel:
     def _landscape_key(self) -> object:
         assert self.started is not None
         view = self.started.race.experiment.view
-        return view.range, view.height, view.axes, self.started.sliced and view.chosen
+        return view.range, view.height, view.axes, self.started.sliced and view.chosen, self._map_shape
 
     def _request_landscape(self) -> None:
         assert self.started is not None
-        job = partial(landscape_job, self.started, self.landscape)
+        job = partial(landscape_job, self.started, self.landscape, map_shape=self._map_shape)
         self.sampling.request(self._landscape_key(), job, _("Drawing the landscape"))
 
     def _show_landscape(self, landscape: Landscape) -> None:

@@ -5,9 +5,9 @@ from PySide6.QtWidgets import QFrame
 
 from gdviz.core.i18n import _
 from gdviz.scene.watch.scene import WatchScene
-from gdviz.ui.stage import Arrangement, BaseStage
+from gdviz.ui.stage import BaseStage
 from gdviz.ui.watch.session import WatchSession
-from gdviz.views.watch.catalog import WATCH_VIEWS, WIDTHS, watch_rows, watch_views
+from gdviz.views.watch.catalog import WATCH_NEEDS, WATCH_VIEWS, watch_views
 
 _POINTING_MS = 2500
 
@@ -31,8 +31,8 @@ class WatchStage(BaseStage):
         names = watch_views(scene)
         if self.alone in names:
             names = [self.alone]
-        arrangement: Arrangement = [[(name, WATCH_VIEWS[name]) for name in each] for each in watch_rows(names)]
-        self.show_views(scene, arrangement, WIDTHS.__getitem__, False)
+        self.place({name: WATCH_VIEWS[name] for name in names}, [WATCH_NEEDS[name] for name in names], scene.theme.scale)
+        self.show_views(scene)
         view = self.views.get(self._pointed_at)
         self.pointer.setVisible(view is not None and self._pointing.isActive())
         if view:

@@ -37,7 +37,9 @@ def basin_color(index: int, theme: Theme) -> QColor:
         color = QColor(_FIRST[index])
     else:
         color = QColor.fromHslF(0.381966 * index % 1, 0.6, 0.8)
-    return color.darker(165) if theme.dark else color
+    if theme.dark:
+        return QColor.fromHslF(color.hslHueF(), 0.42, 0.47)
+    return color
 
 
 @lru_cache(maxsize=1)

@@ -12,10 +12,8 @@ from gdviz.scene.units import inside
 from gdviz.views.paint import marks
 from gdviz.views.paint.outline import clip, column_extremes, tamed
 from gdviz.views.paint.styling import faded, racer_color
-from gdviz.views.paint.trail_inputs import Trail, Viewport
+from gdviz.views.paint.trail_inputs import FULL_STEPS, Trail, Viewport
 
-FULL_STEPS = 80
-"""A noisy path is drawn thin and light after this many steps."""
 FULL_INK = 24
 """Any path is drawn ever lighter once it is so many times as long as the picture is wide."""
 _MIN_ADVANCE_PIXELS, _MAX_PENDING_POINTS = 4, 200
@@ -28,6 +26,8 @@ _MIN_DOT_PIXELS = 6.5
 """The dots of iterates that are closer would touch."""
 _CELL, _DRAFT_CELL = 2, 4
 """Pixels. Of successive iterates in one such square, only the first is drawn."""
+_TANGLE_OPACITY, _RECENT_STEPS = 0.22, 8
+"""A tangle is a haze that shows where the run has been. Over it, so many of the latest steps are drawn in full."""
 _REACH = 8
 """Pixels. No halo or dot reaches further from its path."""
 
@@ -41,6 +41,8 @@ class Drawn:
     """Its length, in widths of the picture."""
     dashed: float = 0.0
     """Its length in pixels, if it is dashed."""
+    tangle: int | None = None
+    """The step from which it is drawn faintly, as `Trail.tangle` gives."""
     exit: tuple[Array, Array] | None = None
     covers: QRectF = field(default_factory=QRectF)
     dotted: set[tuple[int, int]] = field(default_factory=set)
@@ -78,7 +80,9 @@ class Stroker:
         index, units = _restore_skipped(line, index, units, self.viewport)
         drawn.last = int(index[-1])
         if line.runner.jitters:
-            cut = int(np.searchsorted(index, FULL_STEPS))
+            if index[0] <= FULL_STEPS and drawn.tangle is None:
+                drawn.tangle = line.tangle(step)
+            cut = int(np.searchsorted(index, drawn.tangle or FULL_STEPS))
         else:
             cut = len(index)
         for part in (slice(cut + 1), slice(cut, None)):
@@ -99,6 +103,16 @@ class Stroker:
             else:
                 marks.segments(self.painter, starts, ends, marks.pen(color, 2.0 * theme.scale))
 
+    def recent(self, line: Trail, drawn: Drawn, at: float) -> None:
+        """The latest steps of a tangled path."""
+        step = int(min(at, line.runner.steps))
+        if drawn.tangle is None or step <= drawn.tangle or line.dashed:
+            return
+        units = tamed(line.units(np.arange(max(step - _RECENT_STEPS, drawn.tangle), step + 1)))
+        starts, ends = _segments(Drawn(), units, *_placed(units, self.viewport), self.viewport)[:2]
+        if len(starts):
+            self._stroke(starts, ends, racer_color(self.theme, line.color), 1.8 * self.theme.scale)
+
     def _commit(self, line: Trail, drawn: Drawn, index: Array, units: Array) -> None:
         painter, viewport, theme = self.painter, self.viewport, self.theme
         color = racer_color(theme, line.color)
@@ -117,6 +131,9 @@ class Stroker:
             drawn.dashed = marks.dashes(painter, starts, ends, color, theme, drawn.dashed)
             return
         width = 2.0 * theme.scale
+        if drawn.tangle and index[0] >= drawn.tangle:
+            marks.segments(painter, starts, ends, marks.pen(faded(color, _TANGLE_OPACITY), 0.5 * width))
+            return
         if line.runner.jitters and index[0] >= FULL_STEPS:  # Else it would soon be a solid blot over everything else.
             marks.segments(painter, starts, ends, marks.pen(faded(color, 0.65 if self.halo else 0.85), 0.65 * width))
             return

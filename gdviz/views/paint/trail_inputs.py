@@ -15,6 +15,10 @@ Index = slice | Array
 
 _AHEAD = 128
 """Early steps are worked out so far ahead of the playhead, since one costs about as much as these."""
+FULL_STEPS = 80
+"""A noisy path is drawn thin and light after this many steps."""
+_TANGLED_DETOUR, _TANGLED_LENGTH = 1.6, 0.6
+"""A noisy path is a tangle once it is so many times as long as it has come far, and so many pictures long."""
 
 
 def steps_of(index: Index) -> Array:
@@ -60,6 +64,16 @@ class Trail:
         init=False, repr=False, default=None
     )
     """The last question about later steps, and its answer. A frame of a rewound plot asks it twice."""
+
+    def tangle(self, step: int) -> int | None:
+        """The step at which a noisy path starts to wander over itself, if that is by `step` and by `FULL_STEPS`."""
+        if self.rightward or not self.runner.jitters or self.outline.sparse:
+            return None
+        units = self.between(0, min(step, FULL_STEPS))[1][:, :2].clip(0, 1)
+        length = np.hypot(*np.diff(units, axis=0).T).cumsum()
+        reach = np.maximum.accumulate(np.hypot(*(units[1:] - units[0]).T))
+        tangled = np.flatnonzero(length > np.maximum(_TANGLED_DETOUR * reach, _TANGLED_LENGTH))
+        return int(tangled[0]) + 1 if len(tangled) else None
 
     def between(self, first: int, last: int) -> tuple[Array, Array, Array]:
         """What to draw from one step to another.

@@ -130,6 +130,8 @@ class Trails:
         else:
             self._key, self._at, self._layer = None, at, _Layer(QImage(), {line: Drawn() for line in lines})
             self._extend(stroker, at)
+        for line, drawn in self._layer.drawn.items():
+            stroker.recent(line, drawn, at)
         shows = np.abs(self._tails[:, 0] - self._tails[:, 2]).max(axis=1) > _MIN_TAIL
         if shows.any():
             stroker.tails(list(compress(self._layer.drawn.items(), shows)), self._tails[shows])

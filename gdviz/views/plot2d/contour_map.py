@@ -5,7 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
 
-from gdviz.analysis.landscape import Box, Landscape
+from gdviz.analysis.landscape import Box, Landscape, scaled_box, true_aspect
 from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.scene.scene import Scene
@@ -26,8 +26,6 @@ from gdviz.views.plot2d.frame import Frame
 from gdviz.views.plot2d.items import Curve
 from gdviz.views.plot2d.plot import START_GRAB_RADIUS, Drag, PlotView
 
-_MAX_SQUARE_ASPECT = 3
-"""A longer box is stretched to fill the view, since at equal scales it would be a thin strip."""
 _MAX_CROSSES = 60
 """More minima than this would hide the basins that they mark."""
 
@@ -40,7 +38,12 @@ class MapView(PlotView[Scene]):
         self._height_field, self._basins = self.add(SmoothImage()), self.add(SmoothImage())
         self._basins.smooth = False
         self._labels: list[QRectF] = []
+        self._unwidened: Box | None = None
         self._contours = self.add(Curve(antialias=True))
+
+    def show_scene(self, scene: Scene) -> None:
+        self._unwidened = scene.box if scene.landscape else None
+        super().show_scene(scene.on_map)
 
     def arrange(self, scene: Scene) -> Frame | None:
         landscape, theme, basins = scene.landscape, scene.theme, scene.basins
@@ -63,7 +66,7 @@ class MapView(PlotView[Scene]):
         if self.changed("lines", landscape.plane, scene.box, scene.runners):
             self.lines = self.path_lines(scene.box)
         box, notes = scene.box, landscape_notes(scene)
-        square = 1 / _MAX_SQUARE_ASPECT <= (box[1] - box[0]) / (box[3] - box[2]) <= _MAX_SQUARE_ASPECT
+        square = true_aspect(box) is not None
         if not square:
             notes.append(_("the axes have different scales"))
         if scene.view.field:
@@ -167,4 +170,7 @@ class MapView(PlotView[Scene]):
             self.pick(self.point_at(at))
 
     def reframe(self, box: Box, dragging: bool) -> None:
-        self.intents.range_moved.emit(box, dragging)
+        """The range keeps its own shape, whatever room the map has filled."""
+        if self._unwidened:
+            shares = np.diff(self._unwidened)[::2] / np.diff(self.shown.box)[::2]
+            self.intents.range_moved.emit(scaled_box(box, shares), dragging)

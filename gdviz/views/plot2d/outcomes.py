@@ -95,9 +95,8 @@ class SweepView(PlotView[Scene]):
             notes.append(_("refining…"))
         x_ticks = _ticker(self._sweep, self._names[0])
         box = (float(xs[0]), float(xs[-1]), *y_span)
-        return Frame(
-            _("Outcomes"), tuple(notes), _title(self._sweep, self._names[0]), y_name, box, x_ticks, y_ticks, side=side
-        )
+        x_name = _title(self._sweep, self._names[0])
+        return Frame(_("Outcomes"), tuple(notes), x_name, y_name, box, x_ticks, y_ticks, side=side, fills=True)
 
     def _loss_frame(self, picture: LossPicture | PathPicture) -> Frame:
         remarks = list(picture.remarks)

@@ -164,7 +164,7 @@ def _mesh(level: Array, rgba: Array, lines: float) -> tuple[Array, Array]:
     slope_x, slope_y = np.gradient(level * SIZE[2], SIZE[0] / (count - 1))
     facing = (0.25 * slope_x + 0.5 * slope_y + 0.83) / np.sqrt(1 + slope_x**2 + slope_y**2)
     colors = np.empty((count, count, 4), np.float32)
-    colors[..., :3] = rgba[..., :3] / 255 * (0.8 + 0.24 * facing[..., None])
+    colors[..., :3] = rgba[..., :3] / 255 * (0.72 + 0.34 * facing[..., None])
     colors[..., 3] = lines
     corner = np.arange(count * count, dtype=np.uint16).reshape(count, count)[:-1, :-1].reshape(-1, 1)
     faces = (corner + np.array([0, 1, count, 1, count + 1, count], np.uint16)).reshape(-1, 3)

@@ -23,7 +23,7 @@ from gdviz.views.overlays.canvas import Canvas
 from gdviz.views.overlays.step import paint_step_geometry
 from gdviz.views.paint import marks
 from gdviz.views.paint.outcome_colors import basin_colors
-from gdviz.views.paint.styling import themed_font
+from gdviz.views.paint.styling import faded, themed_font
 from gdviz.views.paint.terms import paint_ellipse, paint_terms
 from gdviz.views.paint.trail_inputs import Viewport
 from gdviz.views.plot3d.opengl import has_opengl
@@ -44,6 +44,10 @@ _MAX_IMAGE_SIDE = 8192
 """Pixels. Many drivers refuse a larger frame buffer."""
 _FLOOR_TOLERANCE = 0.15
 """In heights of the box. A run may end a little below the lowest sample of the grid, and is drawn on the floor."""
+_DARK_LIFT = 0.16
+"""A dark theme's surface starts so far up the ramp, so that its shaded floor stands out from the walls."""
+_RIM_POINTS = 61
+"""Along each side. They are among the points of every mesh but the draft."""
 
 
 class SurfaceView(View3D):
@@ -95,6 +99,7 @@ class SurfaceView(View3D):
             heights = np.nan_to_num(landscape.level)
             is_plain = not (scene.basins or landscape.feasibility) and _sag(heights) < _MAX_SAG
             self._draft_mesh = _LIGHT_MESH if is_plain else _DRAFT_MESH
+            self._rim = _rim(landscape.level)
             self._hull = np.array(list(product((0, 1), (0, 1), (heights.min(), heights.max()))))
         exporting = not (self.cached and self.updatesEnabled())
         sharp = self._sharp or exporting
@@ -139,6 +144,7 @@ class SurfaceView(View3D):
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, sharp)
         place = QRectF(self.rect()) if sharp else to_image.inverted()[0].mapRect(QRectF(part))
         painter.drawImage(place, shared_surface().picture(part))
+        self._paint_rim(painter, projection)
         self._labels = []
         if landscape.feasibility:
 
@@ -151,6 +157,16 @@ class SurfaceView(View3D):
             canvas = self._canvas(painter, projection, busy_spots(scene, pixels))
             paint_boundaries(canvas, landscape.feasibility, pixels, behind)
             self._labels = canvas.written
+
+    def _paint_rim(self, painter: QPainter, projection: Projection) -> None:
+        """A line along the surface's edge, where that is in sight."""
+        rim, theme = self._rim, self.shown.theme
+        if not projection.is_ahead(self._hull):
+            return
+        seen = np.isfinite(rim[:, 2]) & ~hidden(self._landscape.level, projection.eye, np.nan_to_num(rim))
+        points, drawn = projection.pixels(rim), seen[:-1] & seen[1:]
+        stroke = marks.pen(faded(theme.ink, 0.6 if theme.dark else 0.4), theme.scale)
+        marks.segments(painter, points[:-1][drawn], points[1:][drawn], stroke)
 
     def _extent(self, projection: Projection) -> QRectF:
         """The pixels that the surface may cover."""
@@ -192,7 +208,7 @@ class SurfaceView(View3D):
         landscape, basins, theme = self._landscape, self.shown.basins, self.shown.theme
         if basins is None:
             level = landscape.level[::stride, ::stride]
-            return theme.colors(0.12 + 0.88 * level if theme.dark else level)
+            return theme.colors(_DARK_LIFT + (1 - _DARK_LIFT) * level if theme.dark else level)
         cells = [
             np.rint((axis[::stride] - centers[0]) / (centers[1] - centers[0])).astype(int).clip(0, len(centers) - 1)
             for axis, centers in zip(landscape.grid, (basins.xs, basins.ys), strict=True)
@@ -253,6 +269,14 @@ def _between(samples: Array, x: Array, y: Array) -> Array:
     i, j = (np.minimum(axis.astype(int), len(samples) - 2) for axis in (x, y))
     low, high = (samples[row, j] + (y - j) * (samples[row, j + 1] - samples[row, j]) for row in (i, i + 1))
     return np.asarray(low + (x - i) * (high - low))
+
+
+def _rim(level: Array) -> Array:
+    """Unit points (N, 3) once round the edge of the surface. Their heights are NaN where it is undefined."""
+    rising = np.linspace(0, 1, _RIM_POINTS)
+    x = np.concatenate([rising, np.ones(_RIM_POINTS), rising[::-1], np.zeros(_RIM_POINTS)])
+    y = np.roll(x, _RIM_POINTS)
+    return np.column_stack([x, y, _between(level, x, y)])
 
 
 def _sag(heights: Array) -> float:

@@ -1,7 +1,6 @@
-"""The views of a watched program by name, and how they share a rectangle. The window and the exports go by this."""
+"""The views of a watched program by name, and what each needs of its room. The window and the exports go by this."""
 
-from collections.abc import Sequence
-
+from gdviz.scene.arrangement import Need
 from gdviz.scene.watch.scene import WatchScene
 from gdviz.views.watch.layers import GradientPlot, UpdatePlot
 from gdviz.views.watch.path import PathView
@@ -16,8 +15,14 @@ WATCH_VIEWS: dict[str, type[WatchView]] = {
     "updates": UpdatePlot,
     "sharpness": SharpnessPlot,
 }
-WIDTHS = {"loss": 1.4, "path": 1.2, "rate": 0.65, "gradients": 1.0, "updates": 1.0, "sharpness": 0.8}
-"""Each view's share of its row."""
+WATCH_NEEDS = {
+    "loss": Need((1.0, 2.6), (170, 110), weight=1.6),
+    "path": Need((0.8, 1.4), (140, 110), (100, 80), weight=1.3),
+    "rate": Need((0.6, 3.0), (100, 70), weight=0.5),
+    "gradients": Need((0.8, 2.6), (130, 110), (130, 80)),
+    "updates": Need((0.8, 2.6), (130, 110), (130, 80)),
+    "sharpness": Need((0.7, 2.6), (120, 90), weight=0.7),
+}
 
 
 def watch_views(scene: WatchScene) -> list[str]:
@@ -25,8 +30,3 @@ def watch_views(scene: WatchScene) -> list[str]:
     if not scene.runners:
         return ["loss"]
     return [name for name in WATCH_VIEWS if name != "sharpness" or SharpnessPlot.runners_drawn(scene)]
-
-
-def watch_rows(names: Sequence[str]) -> list[list[str]]:
-    cut = 2 if len(names) < 3 else (len(names) + 1) // 2
-    return [list(row) for row in (names[:cut], names[cut:]) if row]
