@@ -1,28 +1,27 @@
 """Some views under a legend, painted as an image, as SVG or as PDF."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import shiboken6
 from PySide6.QtCore import QRect, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
+from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.experiment.figure_layout import FigureLayout
 from gdviz.export.figures import formats
 from gdviz.export.figures.dress import captions_of, figure_theme
 from gdviz.export.figures.heading import Heading
-from gdviz.export.figures.page import Page
+from gdviz.export.figures.page import LEGEND_HEIGHT, Page
 from gdviz.export.figures.sizes import Size
+from gdviz.scene.arrangement import Need, arrange
 from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Scene
-from gdviz.views.catalog import rows_of, view_class, width_of
+from gdviz.views.catalog import needs_of, view_class
 from gdviz.views.paint import marks
 from gdviz.views.paint.legend import Legend
 from gdviz.views.paint.styling import themed_font
@@ -30,22 +29,16 @@ from gdviz.views.plot2d.plot import PlotView
 
 PLAIN = FigureLayout()
 _INCHES_PER_METER = 1 / 0.0254
-_MOST_HEIGHT = 1.15
-"""Of a page whose height is left open, in widths."""
-
-
-@dataclass(frozen=True)
-class Row:
-    """Views side by side: the class of each, with its share of the width. `height` is the row's own share."""
-
-    views: Sequence[tuple[Any, float]]
-    height: float = 3
+_LEAST_ROOM = 90
+"""Units of height, for the views."""
+_MOST_HEIGHT = 1.1
+"""Of a map on a page whose height is left open, in widths."""
 
 
 class Sheet:
     """Its widgets are never on screen. With `last_step`, a corner says which step of so many is shown.
 
-    `kinds` has the class of each view, by its name. `arranged` gives their rows for a width over a height.
+    It holds a view for each name in `needs`, in that order. `kinds` has the class of each.
     Of the `layout`, it follows the options, and not the views, size or theme.
     """
 
@@ -53,12 +46,12 @@ class Sheet:
         self,
         scene: BaseScene[BaseRunner],
         kinds: Mapping[str, Any],
-        arranged: Callable[[float], Sequence[Row]],
+        needs: Mapping[str, Need],
         size: Size | Page,
         last_step: float | None = None,
         layout: FigureLayout = PLAIN,
     ) -> None:
-        self.page = size if isinstance(size, Page) else Page.of(size, len(kinds), layout)
+        self.page = size if isinstance(size, Page) else Page.of(size, len(needs), layout)
         self._theme, self._last_step = figure_theme(scene.theme, layout, self.page), last_step
         self.scene = replace(scene, theme=self._theme)
         self._heading = Heading(self.scene, layout, self.sheet.width())
@@ -67,14 +60,13 @@ class Sheet:
         self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self._holder.show()
         self._places: dict[Any, QRect] = {}
-        self.views = {name: kind() for name, kind in kinds.items()}
+        self.views = {name: kinds[name]() for name in needs}
         for name, view in self.views.items():
-            view.captions = captions_of(layout, name, len(kinds) == 1)
+            view.captions = captions_of(layout, name, len(needs) == 1)
         top = self._heading.height + self._add_legend(layout.legend)
-        self._arrange(arranged, top)
         if self.page.open_ended:
             self.page = self.page.with_height(self._wanted_height(top))
-            self._arrange(arranged, top)
+        self._arrange(list(needs.values()), top)
 
     @property
     def size(self) -> QSize:
@@ -98,24 +90,30 @@ class Sheet:
         self._place(legend, QRect(0, self._heading.height, int(self.sheet.width()) - reserved, 30))
         return min(legend.height(), int(self.sheet.height()) // 2)
 
-    def _arrange(self, arranged: Callable[[float], Sequence[Row]], top: int) -> None:
-        margin = 0 if self._theme.exact else 4
-        width, height = int(self.sheet.width()), int(self.sheet.height())
-        rows, views = arranged(width / height), {type(view): view for view in self.views.values()}
-        unit = (height - top - margin) / sum(row.height for row in rows)
-        for row in rows:
-            shares = np.cumsum([0, *(share for _kind, share in row.views)])
-            edges = (shares / shares[-1] * (width - margin)).astype(int).tolist()
-            for (kind, _share), (left, right) in zip(row.views, pairwise(edges), strict=True):
-                self._place(views[kind], QRect(left, top, right - left, int(row.height * unit)))
-            top += int(row.height * unit)
+    def _arrange(self, needs: Sequence[Need], top: int) -> None:
+        margin, scale = 0 if self._theme.exact else 4, self._theme.scale
+        width, height = int(self.sheet.width()) - margin, int(self.sheet.height()) - top - margin
+        if height < _LEAST_ROOM and (self._theme.exact or self._heading.height):
+            self.__exit__()
+            message = _("The title, formula and legend leave no room for a plot. Choose a larger size, or omit some.")
+            raise InputError(message, "size")
+        cells = arrange(needs, width / scale, height / scale).cells(width, height)
+        for view, cell in zip(self.views.values(), cells, strict=True):
+            self._place(view, QRect(*cell).translated(0, top))
 
     def _wanted_height(self, top: int) -> float:
-        """The page's own with the heading's added, or that at which a lone map fills the width."""
-        view, *others = self.views.values()
-        if isinstance(view, PlotView) and view.frame and view.frame.square and not others:
-            return min(top + view.height_to_fill(), _MOST_HEIGHT * self.sheet.width())
-        return self.sheet.height() + self._heading.height
+        """Room for `top`, and under it the page's own height, or that at which a map fills the width."""
+        width, usual = self.sheet.width(), self.sheet.height() - LEGEND_HEIGHT
+        if len(self.views) > 1 and self.page.across > 1:
+            return top + usual
+        heights = []
+        for view in self.views.values():
+            heights.append(usual / len(self.views))
+            if isinstance(view, PlotView):
+                self._place(view, QRect(0, top, int(width), int(heights[-1])))
+                if view.frame and view.frame.square:
+                    heights[-1] = min(view.height_to_fill(), _MOST_HEIGHT * width)
+        return top + sum(heights)
 
     def _place(self, view: Any, place: QRect) -> None:
         view.setParent(self._holder)
@@ -198,17 +196,4 @@ class Figure(Sheet):
     ) -> None:
         kinds = {name: view_class(name, scene.race) for name in names}
         layout = layout.but(legend=layout.legend and legend)
-        super().__init__(scene, kinds, partial(_race_rows, scene, names), size, last_step, layout)
-
-
-def _race_rows(scene: Scene, names: Sequence[str], aspect: float) -> list[Row]:
-    if aspect < 1 / 1.3:
-        rows = [[name] for name in names]
-    elif len(names) == 2 and aspect > 1.7:
-        rows = [list(names)]
-    else:
-        rows = rows_of(names, scene, aspect)
-    return [
-        Row([(view_class(name, scene.race), width_of(name, scene)) for name in row], 2 if row == ["loss"] else 3)
-        for row in rows
-    ]
+        super().__init__(scene, kinds, needs_of(names, scene), size, last_step, layout)

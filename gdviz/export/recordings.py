@@ -17,7 +17,7 @@ from gdviz.core.i18n import _
 from gdviz.core.text import inert
 from gdviz.core.work import tick
 from gdviz.experiment.figure_layout import FigureLayout
-from gdviz.export.figure import PLAIN, Row, Sheet
+from gdviz.export.figure import PLAIN, Sheet
 from gdviz.export.figures.options import flag
 from gdviz.export.figures.page import Page
 from gdviz.export.figures.sizes import Size
@@ -30,7 +30,7 @@ from gdviz.recording.storage import Stored
 from gdviz.scene.theme import THEMES
 from gdviz.scene.watch.scene import Ground, TrackRunner, WatchScene, track_runners
 from gdviz.views.display import qt_application
-from gdviz.views.watch.catalog import WATCH_VIEWS, WIDTHS, watch_rows, watch_views
+from gdviz.views.watch.catalog import WATCH_NEEDS, WATCH_VIEWS, watch_views
 
 KINDS = (*FIGURES, "csv")
 _OF_RACES = "arrows", "show_formula"
@@ -95,12 +95,8 @@ def scene_of(recording: Recording, theme: str) -> WatchScene:
 
 
 def sheet_of(scene: WatchScene, names: Sequence[str], size: Size | Page, layout: FigureLayout = PLAIN) -> Sheet:
-    rows = [Row([(WATCH_VIEWS[name], WIDTHS[name]) for name in row]) for row in watch_rows(names)]
     counted = scene.steps if scene.at < scene.steps and layout.notes else None
-    stacked = [Row([(WATCH_VIEWS[name], 1)]) for name in names]
-    is_narrow = isinstance(size, Page) and size.exact and size.across == 1
-    kinds = {name: WATCH_VIEWS[name] for name in names}
-    return Sheet(scene, kinds, lambda _aspect: stacked if is_narrow else rows, size, counted, layout)
+    return Sheet(scene, WATCH_VIEWS, {name: WATCH_NEEDS[name] for name in names}, size, counted, layout)
 
 
 def drawn(scene: WatchScene, names: Sequence[str], request: Request) -> Picture:

@@ -28,7 +28,7 @@ _LEAST_SHEET = 130
 """Units. On a shorter side, the legend and the axes' labels would leave no room for a plot."""
 _MOST_SHEET = 6000
 """Units. Type on a longer side could not be read, and the views would be slow."""
-_VIEW_WIDTH, _VIEW_HEIGHT, _LEGEND_HEIGHT = 230, 170, 25
+_VIEW_WIDTH, _VIEW_HEIGHT, LEGEND_HEIGHT = 230, 170, 25
 """Units: the least in which a view reads well."""
 _VIEW_ASPECT, _TALLEST_ROW = 1.35, 260
 """Where only the width is given: the shape of a lone view, and the height in units of each of several rows."""
@@ -95,7 +95,7 @@ class Page:
     @property
     def capacity(self) -> int:
         """How many views read well on it."""
-        return self.across * max(1, int((self.sheet[1] - _LEGEND_HEIGHT) / _VIEW_HEIGHT))
+        return self.across * max(1, int((self.sheet[1] - LEGEND_HEIGHT) / _VIEW_HEIGHT))
 
     @property
     def across(self) -> int:
@@ -123,7 +123,7 @@ class Page:
         if views == 1:
             return self.with_height(min(width / _VIEW_ASPECT, 1.5 * _TALLEST_ROW))
         across = math.ceil(views / rows)
-        return self.with_height(_LEGEND_HEIGHT + rows * max(min(width / across * 0.9, _TALLEST_ROW), _VIEW_HEIGHT))
+        return self.with_height(LEGEND_HEIGHT + rows * max(min(width / across * (0.9 if across > 1 else 0.55), _TALLEST_ROW), _VIEW_HEIGHT))
 
     def _check(self, most_pixels: float) -> None:
         if max(self.pixels) > most_pixels:
