@@ -21,6 +21,7 @@ COMMANDS = {
     "check": ("checking", "check", N_("Find the mistake in your own descent or gradient.")),
     "watch": ("watching", "watch", N_("Watch your own PyTorch script train, and find what is wrong with it.")),
     "export": ("exporting", "export", N_("Write a figure, a video, a CSV file or a script.")),
+    "mark": ("marking", "mark", N_("Mark students' files against a lesson's goals.")),
     "list": ("listing", "list_all", N_("List the lessons, functions, optimizers and schedules.")),
 }
 
@@ -88,7 +89,7 @@ def _typer(words: list[str], language: str | None) -> int:
                 app.command(name, cls=ScriptCommand, help=_(help))(command)
                 continue
             command = _with_plugins(command)
-            if name != "list":
+            if name not in ("list", "mark"):
                 command = with_setup(command)
             app.command(name, cls=Command, help=_(help))(command)
         else:

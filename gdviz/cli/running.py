@@ -12,6 +12,7 @@ from gdviz.experiment.files import saving
 from gdviz.experiment.options import Options
 from gdviz.experiment.race import prepare
 from gdviz.export.summaries.runs import described, verdict_of
+from gdviz.homework.judging import as_assigned, judge_attempt
 
 
 def run(
@@ -27,12 +28,16 @@ def run(
         if save:
             saving.save(document, save, overwrite=overwrite, prepared=race)
         result = run_race(race, options)
+        assigned = as_assigned(options) if race.experiment.goal else None
+        judgement = judge_attempt(assigned, race, result.traces) if assigned else None
     if json:
         with progress(_("Looking for a fix")):
             answer = result.to_json()
-        print_json(answer)
+        print_json(answer | {"goal": judgement})
         return
     print_result(result)
+    if judgement is not None:
+        print(*judgement.lines(race.experiment), sep="\n")
     for each in result.runs:
         _print_findings(each)
 

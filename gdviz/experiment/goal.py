@@ -1,6 +1,6 @@
 """What a scene asks a student to achieve, and the names of what it may leave free."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from gdviz.core.errors import InputError, choices, suggestion, unknown
 from gdviz.core.frozen import Frozen
@@ -8,7 +8,7 @@ from gdviz.core.i18n import _, sentences
 from gdviz.core.settings import Setting
 from gdviz.core.text import LONGEST_ITEM
 from gdviz.engine.plan import Status
-from gdviz.optimizers import optimizer_class
+from gdviz.optimizers import BUILT_IN, optimizer_class
 from gdviz.problems.kinds import Problem
 
 OF_ANY_SCENE = "lr", "optimizer", "schedule", "clip", "noise", "start", "max_steps", "seed"
@@ -17,12 +17,12 @@ OF_NETWORKS = "activation", "init", "width"
 NAMES = *OF_ANY_SCENE, "l1", *OF_DATA, *OF_NETWORKS, "degree", "early_stop"
 """All that `free` may hold, besides optimizers' settings and constants."""
 
-_BOUNDS = (
-    Setting("steps", 1, low=1),
-    Setting("evaluations", 1, low=1),
-    Setting("loss", 0),
-    Setting("validation_loss", 0),
-)
+BOUNDS = {
+    "steps": Setting("steps", 1, low=1, whole=True),
+    "evaluations": Setting("evaluations", 1, low=1, whole=True),
+    "loss": Setting("loss", 0),
+    "validation_loss": Setting("validation_loss", 0),
+}
 
 
 class Goal(Frozen, frozen=True):
@@ -44,7 +44,7 @@ class Goal(Frozen, frozen=True):
 
     def check(self, problem: Problem, optimizers: Iterable[str]) -> None:
         """Refuse a goal that does not suit a scene with this problem and these racers' optimizers."""
-        names = free_names(problem, optimizers)
+        names = free_names(problem, optimizers, self.free)
         if not self.free:
             raise InputError(sentences(_("A goal must leave something free to change."), choices(names)), "free")
         for name in self.free:
@@ -54,33 +54,37 @@ class Goal(Frozen, frozen=True):
         codes = [status.code for status in Status]
         if self.status is not None and self.status not in codes:
             raise unknown(_("status"), self.status, codes, "status")
-        for bound in _BOUNDS:
+        for bound in BOUNDS.values():
             if getattr(self, bound.name) is not None:
                 bound.check(getattr(self, bound.name))
         if self.validation_loss is not None and not (problem.fit and problem.fit.validates):
             raise InputError(_("A goal for the validation loss needs validation rows."), "validation_loss")
 
 
-def free_names(problem: Problem, optimizers: Iterable[str]) -> list[str]:
-    """What a goal can leave free in a scene with this problem and these racers' optimizers."""
-    settings, fit = _setting_names(optimizers), problem.fit
-    names = [OF_ANY_SCENE[0], *settings, *OF_ANY_SCENE[1:], *free_constants(problem, settings), "l1"]
+def free_names(problem: Problem, optimizers: Iterable[str], free: Collection[str] = ()) -> list[str]:
+    """What a goal can leave free in a scene with this problem and these racers' optimizers.
+
+    Where the optimizer or the model is `free`, that includes what only another one has.
+    """
+    settings, fit = _setting_names([*optimizers, *(BUILT_IN if "optimizer" in free else ())]), problem.fit
+    names = [OF_ANY_SCENE[0], *settings, *OF_ANY_SCENE[1:], *free_constants(problem), "l1"]
     if fit:
         names += OF_DATA
-        if fit.model.has_layers:
-            names += OF_NETWORKS
-        elif fit.model.names_columns:
+        if fit.model.names_columns:
             names.remove("features")
         else:
-            names.append("degree")
+            if fit.model.has_layers or "model" in free:
+                names += OF_NETWORKS
+            if not fit.model.has_layers or "model" in free:
+                names.append("degree")
         if fit.validates:
             names.append("early_stop")
     return list(dict.fromkeys(names))
 
 
-def free_constants(problem: Problem, settings: Iterable[str]) -> list[str]:
-    """The constants that a goal can name: not those that share a name with one of `NAMES` or the racers' `settings`."""
-    return [name for name in problem.constant_values if name not in (*NAMES, *settings)]
+def free_constants(problem: Problem, optimizers: Iterable[str] = ()) -> list[str]:
+    """The constants that a goal can name: not those named like one of `NAMES` or a setting of these optimizers."""
+    return [name for name in problem.constant_values if name not in (*NAMES, *_setting_names(optimizers))]
 
 
 def _setting_names(optimizers: Iterable[str]) -> list[str]:

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from gdviz.core.errors import InputError
 from gdviz.experiment.experiment import Experiment, Racer
 from gdviz.experiment.goal import free_constants
+from gdviz.homework.wording import refusal
 from gdviz.optimizers import is_built_in, optimizer_class
 from gdviz.problems.kinds import FitProblem, Problem
 from gdviz.problems.models.specs import ModelSpec
@@ -18,6 +20,8 @@ _OF_SCENE = "max_steps", "seed", "batch_size", "shuffle", "early_stop"
 _OF_FIT = "scale", "l2", "penalize", "activation", "init", "features"
 _RESHAPING = "model", "features", "activation", "init"
 """A change of these makes other parameters, or other first weights."""
+
+_Start = tuple[float, ...] | None
 
 
 def is_free(goal_free: Collection[str], name: str) -> bool:
@@ -70,6 +74,20 @@ def locked_changes(allowed: Experiment, student: Experiment, chosen: Experiment 
     return list(dict.fromkeys(names))
 
 
+def admitted(scene: Experiment, edited: Experiment, chosen: Experiment) -> Experiment:
+    """An edit of a scene that has a goal, as the goal lets it in. Raises `InputError` if it changes what is locked.
+
+    Args:
+        chosen: as for `locked_changes`.
+    """
+    assert scene.goal is not None
+    allowed = with_free_values(scene, edited)
+    locked = locked_changes(allowed, edited, chosen)
+    if locked:
+        raise InputError(refusal(scene.goal, locked))
+    return with_looks(allowed, edited)
+
+
 def _taken(student: object, names: tuple[str, ...], free: Collection[str]) -> dict[str, Any]:
     return {name: getattr(student, name) for name in names if is_free(free, name)}
 
@@ -82,8 +100,9 @@ def _racer(teacher: Racer, student: Racer, free: Collection[str]) -> Racer:
     """Only gdviz's own rules can be chosen, so that a submission loads no library and runs nobody's code."""
     racer = teacher.but(**_taken(student, _OF_RACER, free))
     is_same_rule = student.optimizer == teacher.optimizer
-    if "optimizer" in free and (is_same_rule or is_built_in(student.optimizer)):
-        racer = racer.but(optimizer=student.optimizer, settings=student.settings)
+    if "optimizer" in free:
+        if is_same_rule or is_built_in(student.optimizer):
+            racer = racer.but(optimizer=student.optimizer, settings=student.settings)
     else:
         names = optimizer_class(teacher.optimizer).settings().keys() & free
         settings = {key: value for key, value in teacher.settings.items() if key not in names or not is_same_rule}
@@ -96,8 +115,8 @@ def _racer(teacher: Racer, student: Racer, free: Collection[str]) -> Racer:
 
 def _problem(teacher: Experiment, student: Problem, free: Collection[str]) -> Problem:
     problem = teacher.problem
-    settings = [name for racer in teacher.racers for name in optimizer_class(racer.optimizer).settings()]
-    names = [name for name in free_constants(problem, settings) if name in free]
+    optimizers = [] if "optimizer" in free else [racer.optimizer for racer in teacher.racers]
+    names = [name for name in free_constants(problem, optimizers) if name in free]
     constants = {name: student.constants[name] for name in names if name in student.constants}
     if problem.entry and problem.subject == student.subject:  # A file leaves out those that have their default.
         problem = problem.but(constants={key: value for key, value in problem.constants.items() if key not in names})
@@ -112,12 +131,9 @@ def _fit(teacher: FitProblem, student: FitProblem, free: Collection[str]) -> Fit
     if fit.target in fit.features:
         fit = fit.but(features=teacher.features)
     if student.model != teacher.model and _may_choose(teacher, student.model, free):
-        task = None
-        if student.model.predicts == "either" and teacher.but(model=student.model, task=None).classifies != (
-            teacher.classifies
-        ):
-            task = "classify" if teacher.classifies else "regress"
-        fit = fit.but(model=student.model, task=task)
+        fit = fit.but(model=student.model, task=None)
+        if fit.classifies != teacher.classifies:
+            fit = fit.but(task="classify" if teacher.classifies else "regress")
         if student.model.names_columns:
             fit = fit.but(features=student.features)
     if (fit.model, fit.features) != (teacher.model, teacher.features):
@@ -143,7 +159,7 @@ def _depth(network: ModelSpec) -> int:
     return len(re.split("[,，x×]", network.detail))
 
 
-def _start(teacher: Experiment, student: Experiment, problem: Problem, free: Collection[str]) -> Any:
+def _start(teacher: Experiment, student: Experiment, problem: Problem, free: Collection[str]) -> _Start:
     """Each model has a start of its own, which None stands for."""
     if "start" in free and student.start is not None:
         return student.start
@@ -178,16 +194,16 @@ def _problem_changes(allowed: Problem, student: Problem) -> list[str]:
         return ["problem"]
     names = [name for name in values if values[name] != their_values[name]] + _differing(allowed, student, ("l1",))
     if ours and theirs:
-        if not (ours.features and theirs.features):  # A typed file may leave its columns to the defaults.
-            theirs = theirs.but(features=ours.features)
+        if not theirs.target:  # A typed file may leave its columns to the defaults.
+            return names
         names += _differing(ours, theirs, ("model", *_OF_FIT))
-        if "model" not in names and ours.target and ours.classifies != theirs.but(data=ours.data).classifies:
+        if "model" not in names and ours.classifies != theirs.but(data=ours.data).classifies:
             return ["problem"]
     return names
 
 
 def _is_same_data(allowed: FitProblem, student: FitProblem) -> bool:
-    if _differing(allowed, student, ("target", "loss", "validation")):
+    if student.target not in ("", allowed.target) or _differing(allowed, student, ("loss", "validation")):
         return False
     return _agree(allowed.data, student.data) and _agree(allowed.validation_data, student.validation_data)
 

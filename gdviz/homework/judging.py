@@ -11,8 +11,10 @@ from gdviz.engine.plan import Status
 from gdviz.engine.trace import VALIDATION, Trace
 from gdviz.experiment.experiment import Experiment, Racer
 from gdviz.experiment.goal import Goal
-from gdviz.homework.freedom import is_free
-from gdviz.homework.wording import bound, evaluations_text, status_word, steps_text
+from gdviz.experiment.options import Options
+from gdviz.experiment.race import Race
+from gdviz.homework.freedom import is_free, locked_changes, with_free_values
+from gdviz.homework.wording import bound, evaluations_text, refusal, statement, status_word, steps_text
 from gdviz.optimizers import optimizer_class
 
 _BROKEN = Status.DIVERGED, Status.UNDEFINED
@@ -24,6 +26,14 @@ class Judgement:
 
     met: bool
     why: str
+
+    def __bool__(self) -> bool:
+        return self.met
+
+    def lines(self, scene: Experiment) -> list[str]:
+        """The goal of the scene that was judged, and then this."""
+        outcome = _("The goal is met.") if self.met else _("The goal is not met.")
+        return [_("Goal: {statement}").format(statement=statement(scene)), sentences(outcome, self.why)]
 
 
 def judge(scene: Experiment, traces: Sequence[Trace]) -> Judgement:
@@ -45,6 +55,35 @@ def judge(scene: Experiment, traces: Sequence[Trace]) -> Judgement:
         if not judgement.met:
             return Judgement(False, _("{racer}: {why}").format(racer=label, why=judgement.why))
     return Judgement(True, _("All {count} racers meet it.").format(count=len(each)))
+
+
+def run_and_judge(race: Race) -> Judgement:
+    """Run a scene that has a goal. A rate that was chosen automatically counts here."""
+    return judge(race.pinned, [race.run(index).finish(deferred=True) for index in range(len(race.plans))])
+
+
+def judge_attempt(assigned: Experiment, race: Race, traces: Sequence[Trace]) -> Judgement:
+    """Of a race that options have made from the scene `assigned`, and that may differ from it in anything."""
+    assert assigned.goal is not None
+    attempt = race.experiment
+    allowed = with_free_values(assigned, attempt)
+    locked = locked_changes(allowed, attempt)
+    if not locked:  # What the attempt left open has been chosen anew.
+        if attempt.start is None and allowed.start not in (None, race.given_start):
+            locked.append("start")
+        has_other_rate = any(racer.lr not in (None, plan.lr) for racer, plan in zip(allowed.racers, race.plans, strict=True))
+        if has_other_rate and not is_free(assigned.goal.free, "lr"):
+            locked.append("lr")
+    if locked:
+        return Judgement(False, refusal(assigned.goal, locked))
+    return judge(attempt, traces)
+
+
+def as_assigned(options: Options) -> Experiment | None:
+    """The scene of a file or a lesson, before any option changed it. None if the options name neither."""
+    if options.stored is None and options.lesson is None:
+        return None
+    return Options(options.path, lesson=options.lesson, scene=options.scene).experiment()
 
 
 def _judge_run(goal: Goal, racer: Racer, trace: Trace) -> Judgement:

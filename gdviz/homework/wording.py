@@ -1,9 +1,10 @@
 """A goal in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gdviz.core.i18n import N_, _, sentences
 from gdviz.core.numbers import show
+from gdviz.core.text import listed
 from gdviz.diagnosis.results import STATUS_WORDS
 from gdviz.engine.plan import Status
 from gdviz.experiment.experiment import Experiment
@@ -11,6 +12,7 @@ from gdviz.experiment.goal import Goal
 from gdviz.optimizers.explain import symbol_of
 
 _BOUND_DIGITS = 10
+_MOST_SKIPPED = 8
 
 _PHRASES = {
     "lr": N_("the learning rate"),
@@ -74,6 +76,24 @@ def statement(scene: Experiment) -> str:
         aim = _("{aim} after {limits}").format(aim=aim, limits=limits)
     task = _("{aim}, changing only {free}.").format(aim=aim, free=phrases(goal.free))
     return sentences(task, _("Every racer must do so.") if len(scene.racers) > 1 else "")
+
+
+def refusal(goal: Goal, locked: Iterable[str]) -> str:
+    """Why an edit of these names is not taken."""
+    names = list(locked)
+    if names == ["optimizer"] and "optimizer" in goal.free:
+        return _("A goal can be met only with gdviz's own optimizers.")
+    if "model" in names and "model" in goal.free:
+        return _("The goal does not allow this kind of model.")
+    message = _("The goal locks {locked}. You may change only {free}.")
+    return message.format(locked=phrases(names), free=phrases(goal.free))
+
+
+def skipped_note(names: Sequence[str]) -> str:
+    """Of files that were not taken for submissions. Empty if there are none."""
+    if not names:
+        return ""
+    return _("Not marked, as they are no .toml files: {names}.").format(names=listed(names, _MOST_SKIPPED))
 
 
 def bound(value: float) -> str:

@@ -37,6 +37,8 @@ def without_unused_columns(document: Document, before: Document | None) -> Docum
     for table in tables_of(document):
         users = [fit for fit in _fits(document) if table in (fit.data, fit.validation_data)]
         kept = {name for problem in users for name in (problem.target, *problem.features)}
+        if any(scene.problem.fit in users and _frees_columns(scene) for scene in document.scenes):
+            kept = set(table.names)
         if before:
             kept |= {name for old in tables_of(before) if old.name == table.name for name in old.names}
         trimmed[table] = replace(
@@ -45,6 +47,14 @@ def without_unused_columns(document: Document, before: Document | None) -> Docum
             titles={name: title for name, title in table.titles.items() if name in kept or name not in table.names},
         )
     return with_tables(document, trimmed.get)
+
+
+def _frees_columns(scene: Experiment) -> bool:
+    """Whether its goal lets a student fit other columns."""
+    fit = scene.problem.fit
+    if not (fit and scene.goal):
+        return False
+    return ("model" if fit.model.names_columns else "features") in scene.goal.free
 
 
 def with_tables(document: Document, instead: Callable[[Table | None], Table | None]) -> Document:

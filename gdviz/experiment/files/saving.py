@@ -44,6 +44,8 @@ def rehearse(
 ) -> Origin:
     """All of `save` but the writing, so that long work can be refused before it begins."""
     _refuse_objects(document)
+    for scene in document.scenes:
+        scene.check_goal()
     origin = origin or storage.origin_of(document)
     document = _trimmed(_pinned(document, prepared), origin)
     newline = origin.newline if origin else None
@@ -105,6 +107,9 @@ def _pinned(document: Document, prepared: Race | None) -> Document:
 
 
 def _is_pinned(scene: Experiment) -> bool:
+    """A goal's scene counts as such. A student's file must leave open just what the teacher's does."""
+    if scene.goal:
+        return True
     return scene.start is not None and all(racer.lr is not None for racer in scene.racers)
 
 
@@ -204,10 +209,11 @@ def _is_earlier_save(text: str, saved: Origin) -> bool:
 
 
 def _authored(document: Document) -> set[str]:
-    """The words, and the names of the tables and paths."""
-    texts = [document.about.title, document.about.summary, *(table.name for table in tables_of(document))]
+    """The words, the goals, and the names of the tables and paths."""
+    texts: list[object] = [document.about.title, document.about.summary, *(table.name for table in tables_of(document))]
     for scene in document.scenes:
-        texts += [*scene.words.values(), *(racer.name for racer in scene.racers), *(path.name for path in scene.paths)]
+        texts += [*scene.words.values(), scene.goal, *(racer.name for racer in scene.racers)]
+        texts += [path.name for path in scene.paths]
     return {repr(text) for text in texts if text}
 
 

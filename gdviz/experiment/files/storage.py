@@ -101,11 +101,12 @@ def load(path: Path) -> Opened:
     return Opened(document.scenes, document.about, Origin(path.resolve(), text, document, newline))
 
 
-def read(path: Path) -> tuple[str, str | None]:
+def read(path: Path, most_bytes: int | None = None) -> tuple[str, str | None]:
     """The file's text, and its line ending if it has just one kind."""
+    limit = most_bytes or MOST_BYTES
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(_("It is larger than {limit} MB.").format(limit=MOST_BYTES // 10**6))
+        if path.stat().st_size > limit:
+            raise InputError(_("It is larger than {limit} MB.").format(limit=limit // 10**6))
         with path.open(encoding="utf-8-sig") as file:
             return file.read(), file.newlines if isinstance(file.newlines, str) else None
     except OSError as error:

@@ -1,5 +1,7 @@
 """The part of the Problem dock that describes a fit."""
 
+from PySide6.QtWidgets import QWidget
+
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show
@@ -96,7 +98,9 @@ class DataPanel(Panel):
             part.refresh(problem)
         self.batch.set_value(experiment.batch_size, placeholder=_("all rows"))
         self.shuffle.setChecked(experiment.shuffle)
-        self.more.suggest(bool(problem.l2 or experiment.batch_size))
+        is_asked_for = experiment.goal is not None and self.controller.allows("l2", "batch_size")
+        self.more.suggest(bool(problem.l2 or experiment.batch_size or is_asked_for))
+        self._show_lock()
         f = None
         if started:
             f = started.race.fit
@@ -112,6 +116,22 @@ class DataPanel(Panel):
             self.loss_settings.set_values(f.loss.settings().values(), f.loss.values())
             l1_term = f" + {show(problem.l1)} Σ |w|" * bool(problem.l1)
             self.loss_formula.setText(f.loss.formula + " + λ Σ w²" * bool(problem.l2) + l1_term)
+
+    def _show_lock(self) -> None:
+        freed_by: dict[QWidget, tuple[str, ...]] = {
+            self.columns: ("features",),
+            self.model: ("model", "degree"),
+            self.degree: ("model", "degree"),
+            self.units: ("model", "width"),
+            self.formula: ("model",),
+            self.scale: ("scale",),
+            self.l2: ("l2",),
+            self.penalize: ("penalize",),
+            self.batch: ("batch_size",),
+            self.shuffle: ("shuffle",),
+        }
+        for widget in *freed_by, self.loss, self.loss_settings, self.generated:
+            widget.setEnabled(self.controller.allows(*freed_by.get(widget, ())))
 
     def _report(self, error: InputError | None) -> None:
         say(self.error, str(error or ""))

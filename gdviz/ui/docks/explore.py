@@ -63,6 +63,7 @@ class ExplorePanel(Panel):
 
     def refresh(self) -> None:
         maps, controller = self.context.maps, self.controller
+        self.tune.setEnabled(controller.allows())
         self.basins.setChecked(maps.basins)
         self.about_basins.setVisible(maps.basins)
         self.about_sweep.setVisible(bool(maps.varied))

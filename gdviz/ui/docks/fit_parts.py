@@ -53,7 +53,12 @@ class NetworkPart(QWidget):
         self.init.set_value(split_spec(problem.init)[0])
         initializer = initializer_from(problem.init or activation.init)
         self.init_settings.set_values(initializer.settings().values(), initializer.values())
-        self.fold.suggest(bool(problem.init))
+        controller = self.context.controller
+        self.fold.suggest(bool(problem.init or (controller.experiment.goal and controller.allows("init"))))
+        self.activation.setEnabled(controller.allows("activation"))
+        self.task.setEnabled(controller.allows())
+        for widget in self.init, self.init_settings:
+            widget.setEnabled(controller.allows("init"))
 
     def _set(self, dragging: bool = False, report: Report | None = None, **changes: object) -> None:
         """The start, and rates that were not typed, are chosen again."""
@@ -99,6 +104,9 @@ class ValidationPart(QWidget):
             about = words.format(rows=started.race.f.validation.rows, name=table and table.title[:60])
         self.about.setText(about)
         self.fold.suggest(problem.validates)
+        self.early_stop.setEnabled(self.controller.allows("early_stop"))
+        for widget in self.share, self.table, self.remove:
+            widget.setEnabled(self.controller.allows())
 
     def _set_share(self, share: float | None, dragging: bool) -> None:
         experiment = self.controller.experiment

@@ -104,9 +104,9 @@ class RacersPanel(Panel):
                 self.list.setFixedHeight(self.list.sizeHintForRow(0) * min(len(rows), 6) + 6)
             self.list.setCurrentRow(self.controller.chosen)
         self.forget.setVisible(bool(experiment.paths))
-        self.remove.setEnabled(len(rows) > 1)
+        self.remove.setEnabled(len(rows) > 1 and self.controller.allows())
         for adding in (self.add, self.duplicate):
-            adding.setEnabled(len(rows) < MOST_RACERS)
+            adding.setEnabled(len(rows) < MOST_RACERS and self.controller.allows())
         rule, schedule = OPTIMIZERS[racer.optimizer], schedule_from(racer.schedule)
         self._offer_rules()
         self.rule.set_value(racer.optimizer)
@@ -126,7 +126,25 @@ class RacersPanel(Panel):
         self.clip.set_value(racer.clip, placeholder=_("off"))
         self.noise.set_value(racer.noise)
         self.steps.set_value(racer.max_steps, experiment.max_steps)
-        self.more.suggest(bool(racer.schedule != "constant" or racer.clip or racer.noise))
+        is_asked_for = experiment.goal is not None and self.controller.allows("schedule", "clip", "noise")
+        self.more.suggest(bool(racer.schedule != "constant" or racer.clip or racer.noise or is_asked_for))
+        self._show_lock()
+
+    def _show_lock(self) -> None:
+        allows = self.controller.allows
+        for name, widget in (
+            ("optimizer", self.rule),
+            ("lr", self.rate),
+            ("batch_size", self.batch),
+            ("schedule", self.schedule),
+            ("schedule", self.schedule_settings),
+            ("clip", self.clip),
+            ("noise", self.noise),
+            ("max_steps", self.steps),
+        ):
+            widget.setEnabled(allows(name))
+        for name, field in self.settings.fields.items():
+            field.setEnabled(allows(name, "optimizer"))
 
     def _offer_rules(self) -> None:
         unsuited = self.context.insights.unsuited

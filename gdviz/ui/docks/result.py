@@ -188,8 +188,9 @@ class ResultPanel(Panel):
 
     def _explain(self, ended: bool) -> None:
         insights = self.context.insights
-        diagnosis, fix = insights.diagnosis if ended else None, insights.fix if ended else None
-        note = insights.fix_note if ended else ""
+        diagnosis, fix, note = insights.diagnosis if ended else None, None, ""
+        if ended and self.controller.allows():  # With a goal, to find the fix is the student's task.
+            fix, note = insights.fix, insights.fix_note
         if (diagnosis, fix, note) == self._explained:
             return
         self._explained = diagnosis, fix, note

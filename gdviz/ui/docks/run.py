@@ -43,6 +43,8 @@ class RunPanel(Panel):
         self.about.setText(_(_STOPS[experiment.stop][1]))
         self.tol.set_value(experiment.tol)
         self.seed.set_value(experiment.seed)
+        for name, widget in ("max_steps", self.steps), ("stop", self.stop), ("tol", self.tol), ("seed", self.seed):
+            widget.setEnabled(self.controller.allows(name))
 
     def _set(self, name: str, value: object, dragging: bool = False, report: Report | None = None) -> None:
         self.controller.edit(self.controller.experiment.but(**{name: value}), dragging, report=report)

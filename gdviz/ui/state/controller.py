@@ -12,6 +12,7 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.experiment.experiment import Document, Experiment
 from gdviz.experiment.race import Race
+from gdviz.homework.freedom import admitted, is_free
 from gdviz.scene.derivations import SCENE_FIELDS
 from gdviz.scene.scene import Scene
 from gdviz.ui.state.history import History, Place
@@ -58,7 +59,12 @@ class Controller(WindowModel, QObject):
         self, experiment: Experiment, dragging: bool = False, gesture: str = "", report: Report | None = None
     ) -> None:
         """`dragging` is True during a drag. If the edit proves bad, it is taken back and reported."""
-        part_of_drag = dragging or self.dragging
+        let_in = self.let_in(experiment, report)
+        if let_in is None:
+            if not dragging:
+                self.let_go()
+            return
+        experiment, part_of_drag = let_in, dragging or self.dragging
         if experiment == self.experiment and not part_of_drag:
             self.answer(report, None)
             return
@@ -67,6 +73,24 @@ class Controller(WindowModel, QObject):
         self.dragging = dragging
         place = self.history.now.holding(experiment)
         self.go(self.history.edited(place, gesture, ends=part_of_drag and not dragging), report)
+
+    def allows(self, *names: str) -> bool:
+        """Whether the page's goal, if it has one, leaves any of these free. With no names, whether it has none."""
+        goal = self.experiment.goal
+        return goal is None or any(is_free(goal.free, name) for name in names)
+
+    def let_in(self, experiment: Experiment, report: Report | None) -> Experiment | None:
+        """An edit as the page's goal lets it in. None if the goal locks what it changes, which is then reported."""
+        place = self.history.now
+        is_restored = experiment == place.written[place.index] and experiment.goal == self.experiment.goal
+        if self.experiment.goal is None or is_restored:
+            return experiment
+        try:
+            return admitted(self.experiment, experiment, self.pinned)
+        except InputError as error:
+            self.answer(report, error)
+            self.edited.emit()  # Controls go back to what is so.
+            return None
 
     def let_go(self) -> None:
         """End a drag where it stands."""

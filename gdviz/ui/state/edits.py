@@ -26,6 +26,7 @@ from gdviz.experiment.changes import (
 from gdviz.experiment.default_start import usable
 from gdviz.experiment.experiment import Camera, Document, Experiment, Racer
 from gdviz.experiment.race import Race
+from gdviz.homework.wording import refusal
 from gdviz.problems.catalogue import functions
 from gdviz.problems.kinds import FormulaProblem, Problem
 from gdviz.problems.models.specs import model_from
@@ -81,6 +82,9 @@ class Edits(QObject):
 
     def set_rate(self, rate: float | None, dragging: bool, report: Report) -> None:
         controller = self.controller
+        if rate is None and controller.experiment.goal and controller.allows("lr"):
+            controller.answer(report, InputError(_("The goal asks you to choose the learning rate yourself.")))
+            return
         if rate is not None and not dragging:
             self._typed_rates.add(rate)
         controller.edit(controller.experiment.with_racer(controller.chosen, lr=rate), dragging, report=report)
@@ -88,6 +92,9 @@ class Edits(QObject):
     def replace_problem(self, experiment: Experiment, gesture: str = "", report: Report | None = None) -> None:
         """Another problem altogether. It leaves a built-in lesson. In the user's own, the page keeps its words."""
         controller, now = self.controller, self.controller.history.now
+        if now.experiment.goal:
+            controller.answer(report, InputError(refusal(now.experiment.goal, ["problem"])))
+            return
         leaves = self._in_built_in_lesson and experiment.words != now.experiment.words
         if leaves:
             place = Place(Document((experiment,)))

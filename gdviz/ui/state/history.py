@@ -32,9 +32,9 @@ class Place:
 
     @property
     def strays(self) -> list[int]:
-        """The pages with words, of a lesson, that have strayed."""
+        """The pages with words, of a lesson, that have strayed. Work towards a goal is meant to last."""
         pairs = enumerate(zip(self.written, self.document.scenes, strict=True))
-        changed = [index for index, (old, new) in pairs if old.runs != new.runs and any(old.words.values())]
+        changed = [at for at, (old, new) in pairs if old.runs != new.runs and any(old.words.values()) and not new.goal]
         if len(self.written) > 1:
             return changed
         return []

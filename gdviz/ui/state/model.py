@@ -251,6 +251,10 @@ class WindowModel:
 
     def _replace_racers(self, unsuited: Unsuited) -> None:
         """It is part of the edit that changed the problem, so that one undo takes back both."""
+        if self.experiment.goal:  # It may lock the racers.
+            reasons = [unsuited.reasons.get(racer.optimizer) for racer in self.experiment.racers]
+            self._refuse(InputError(next(filter(None, reasons))))
+            return
         experiment, news = with_suited_racers(self.experiment, unsuited.reasons)
         self.history, self.prepared = self.history.looking(self.history.now.holding(experiment)), unsuited.prepared
         if self._trial:

@@ -112,7 +112,7 @@ class Session(QObject):
         kept = []
         if self.saved:
             kept = [page.problem.subject for page in self.saved.scenes]
-        return not any(page.problem.subject in kept for page in self.document.scenes)
+        return not any(page.goal or page.problem.subject in kept for page in self.document.scenes)
 
     @property
     def name(self) -> str:

@@ -208,7 +208,8 @@ class Workers(QObject):
         self.save, self.rescue = Worker(self, "save"), Worker(self, "rescue")
         self._for_window = [self.edit, self.table, self.gallery, self.tune, self.check, self.plugin]
         """Those whose result goes to a widget, or was asked for in the window's language."""
-        self._for_window += [self.score, self.multipliers]
+        self.goal, self.marking = Worker(self, "goal"), Worker(self, "marking")
+        self._for_window += [self.score, self.multipliers, self.goal, self.marking]
         self._cancellable = [*self._for_window, self.copy, self.export]
         for worker in self.all:
             worker.changed.connect(self.changed)

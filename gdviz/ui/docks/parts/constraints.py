@@ -86,7 +86,10 @@ class ConstraintsPart(QWidget):
             self.box.report(None)  # A faulty line was meant for the last problem.
         self.box.set_formula("\n".join(problem.subject_to), self.controller.resting)
         self.l1.set_value(problem.l1 or None, placeholder=_("off"))
-        self.fold.suggest(bool(problem.constraint_texts or problem.l1))
+        is_asked_for = self.controller.experiment.goal is not None and self.controller.allows("l1")
+        self.fold.suggest(bool(problem.constraint_texts or problem.l1 or is_asked_for))
+        self.box.setEnabled(self.controller.allows())
+        self.l1.setEnabled(self.controller.allows("l1"))
         if started and started.race.experiment.problem == problem:
             self._describe(started.race)
 

@@ -1,0 +1,1 @@
+"""Goals in the window: the strip that judges, setting one, the student's copy, and marking."""
