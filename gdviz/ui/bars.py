@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
 from gdviz.scene.scene import Scene
+from gdviz.ui.presenting.library import Library
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
 
@@ -124,31 +125,54 @@ class LessonBar(QFrame):
         boxed(column(top, self._scroll, spacing=1), (12, 4, 6, 7), self)
         self._revealed: object = None
         self._ended = False
+        self._lesson: object = None
+        self._library: Library | None = None
         self.controller.edited.connect(self.refresh)
+        self.controller.question.changed.connect(self.refresh)
         self.controller.drawn.connect(self._follow)
+
+    def lead_on_with(self, library: Library) -> None:
+        """Turning past either end then goes to another lesson."""
+        self._library = library
+        self.context.session.changed.connect(self._show_turns)
 
     def refresh(self) -> None:
         place = self.controller.history.now
         page, count, lesson = place.experiment, len(place.document.scenes), localized(place.document.about.title)
         self.setVisible(count > 1 or any((page.title, page.notes, page.question)))
         self.title.setText(" · ".join(dict.fromkeys(filter(None, (lesson, localized(page.title))))))
+        if place.document.about.title != self._lesson:
+            self._lesson, self._revealed = place.document.about.title, None
         revealed = bool(page.answer) and self._revealed == page.answer
         say(self.question, localized(page.question))
         for words, text, on in (self.notes, page.notes, not revealed), (self.answer, page.answer, revealed):
             words.setText(localized(text))
             words.setVisible(on and bool(words.text()))
         self.restore.setVisible(place.strayed)
-        self.reveal.setVisible(bool(page.answer))
-        self.reveal.setText(_("Back to the notes") if revealed else _("Show the answer"))
+        self.reveal.setVisible(bool(page.answer) or self.controller.question.is_open)
+        if not page.answer:
+            self.reveal.setText(_("Show the first step"))
+        else:
+            self.reveal.setText(_("Back to the notes") if revealed else _("Show the answer"))
+        self._show_turns()
+        self._scroll.updateGeometry()
+
+    def _show_turns(self) -> None:
+        place, leads_on = self.controller.history.now, bool(self._library and self._library.leads_on)
+        count = len(place.document.scenes)
         self.count.setText(f"{place.index + 1} / {count}")
         for widget in (self.previous, self.count, self.next):
-            widget.setVisible(count > 1)
-        self.previous.setEnabled(place.index > 0)
-        self.next.setEnabled(place.index < count - 1)
-        self._scroll.updateGeometry()
+            widget.setVisible(count > 1 or leads_on)
+        for widget, within, scene, lesson in (
+            (self.previous, place.index > 0, _("Previous scene (Page Up)"), _("Previous lesson (Page Up)")),
+            (self.next, place.index < count - 1, _("Next scene (Page Down)"), _("Next lesson (Page Down)")),
+        ):
+            widget.setEnabled(within or leads_on)
+            widget.setToolTip(lesson if leads_on and not within else scene)
 
     def _reveal(self) -> None:
         answer = self.controller.experiment.answer
+        self.controller.question.disclose()
         if self._revealed == answer:
             self._revealed = None
         else:
@@ -156,7 +180,9 @@ class LessonBar(QFrame):
         self.refresh()
 
     def _follow(self, scene: Scene) -> None:
-        ended = self.context.playback.at_end and self.controller.settled
+        if self.controller.opening:  # The playhead is still that of the page before.
+            return
+        ended = self.context.playback.at_end and self.controller.settled and not scene.withheld
         place = self.controller.history.now
         if ended and not self._ended and not place.strayed and self._revealed != place.experiment.answer:
             self._reveal()
@@ -166,3 +192,5 @@ class LessonBar(QFrame):
         revealed, self._revealed = self._revealed, None
         if not self.context.pages.turn(by):
             self._revealed = revealed
+            if self._library:
+                self._library.go_on(by)

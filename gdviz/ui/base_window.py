@@ -1,5 +1,8 @@
 """The part of the window that the menus act on: the stage and its bars, the layout, and opening dialogs."""
 
+import math
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtWidgets import (
     QMainWindow,
@@ -9,14 +12,21 @@ from gdviz.ui.bars import LessonBar, Notice
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.docks.panel import Dock
 from gdviz.ui.docks.problem import ProblemPanel
+from gdviz.ui.presenting.library import Library
 from gdviz.ui.sources import Sources
 from gdviz.ui.stage import BaseStage, Stage
 from gdviz.ui.state.context import Context
 from gdviz.ui.transport import Transport
-from gdviz.ui.widgets import boxed, column
+from gdviz.ui.widgets import boxed, column, row
+
+if TYPE_CHECKING:
+    from gdviz.ui.presenting.side_panel import SidePanel
 
 PRESENTER_SCALE = 1.55
 """Type and lines this much larger can be read from the back of a lecture room."""
+
+_SMALL_PROJECTOR, _LARGEST_SCALE = 768, 2.2
+"""On a screen with more lines than this, the scale grows with their square root, up to this."""
 
 
 class BaseWindow(QMainWindow):
@@ -31,6 +41,8 @@ class BaseWindow(QMainWindow):
         super().__init__()
         self.context = context
         self._before_presenting: tuple[QByteArray, QByteArray] | None = None
+        self.side: SidePanel | None = None
+        """Presenter mode's. It is made on first use."""
         self.sources, self.stage, self.transport = Sources(self, context), Stage(context), Transport(context.controller)
         self.lesson, self.notice, self.caption = LessonBar(context), Notice("notice"), Notice("lesson")
         race = column(self.lesson, self.stage, spacing=0)
@@ -42,7 +54,10 @@ class BaseWindow(QMainWindow):
         """That of the race's docks, while they are put away."""
         self.middle = column(self.notice, self.race_page, self.caption, spacing=0)
         self.middle.setStretch(1, 1)
-        self._middle = boxed(self.middle)
+        self._beside = row(self.middle, spacing=0)
+        self._middle = boxed(self._beside)
+        self.library = Library(self, context, self.sources.once_safe)
+        self.lesson.lead_on_with(self.library)
         self.setCentralWidget(self._middle)
         self.lesson.refresh()
         self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
@@ -83,13 +98,58 @@ class BaseWindow(QMainWindow):
             for dock in self.docks.values():
                 dock.hide()
             self.showFullScreen()
-        controller, scale = self.context.controller, PRESENTER_SCALE if on else 1.0
+        controller, scale = self.context.controller, 1.0
+        if on:
+            lines = max(self.screen().size().height(), _SMALL_PROJECTOR)
+            scale = min(PRESENTER_SCALE * math.sqrt(lines / _SMALL_PROJECTOR), _LARGEST_SCALE)
         self.menuBar().setVisible(not on)
         self._middle.setStyleSheet(f"* {{ font-size: {self.font().pointSizeF() * scale:.1f}pt; }}" * on)
         self.transport.magnify(scale)
         controller.theme = controller.theme.scaled(scale)
+        self.show_side(on)
         self.context.playback.request_frame()
         self.front.setFocus()
+
+    @property
+    def shows_side(self) -> bool:
+        return self.side is not None and not self.side.isHidden()
+
+    def show_side(self, on: bool) -> None:
+        """Only a race that is presented has the side panel."""
+        on = on and self.presenting and self.front is self.stage
+        if on and self.side is None:
+            from gdviz.ui.presenting.side_panel import SidePanel
+
+            self.side = SidePanel(self.context, self.choose_sliders)
+            self.side.step.captioned.connect(self.caption.say)
+            self._beside.addWidget(self.side)
+            self._beside.setStretch(0, 1)
+        if self.side:
+            self.front.setFocus()
+            self.side.setVisible(on)
+
+    def show_step(self) -> None:
+        """Bring This step to the front. In presenter mode, asking again puts it away."""
+        if not self.presenting:
+            self.docks["step"].show()
+            self.docks["step"].raise_()
+            return
+        was_shown = self.shows_side
+        self.show_side(True)
+        if self.side:
+            self.side.show_step(not (was_shown and self.side.shows_step))
+
+    def choose_sliders(self) -> None:
+        from gdviz.ui.presenting.sliders import SlidersDialog
+
+        controller = self.context.controller
+        if controller.started and controller.settled:
+            present(SlidersDialog(self, self.context, controller.started.race))
+
+    def pick_lesson(self) -> None:
+        from gdviz.ui.presenting.browser import LessonBrowser
+
+        present(LessonBrowser(self, self.context, self.library))
 
     def show_watch(self) -> None:
         """Show the watched program or the open recording in the race's place."""

@@ -134,13 +134,14 @@ class Menus(QObject):
         for name, useful in {
             "undo": history.past,
             "redo": history.future,
-            "previous-scene": earlier,
+            "previous-scene": earlier or self.window.library.leads_on,
             "scene-earlier": earlier,
-            "next-scene": later,
+            "next-scene": later or self.window.library.leads_on,
             "scene-later": later,
             "remove-scene": earlier or later,
             "restore-scene": place.experiment != place.written[place.index],
-            "answer": place.experiment.answer,
+            "answer": place.experiment.answer or self.controller.question.is_open,
+            "side-panel": self.window.presenting,
         }.items():
             if self.actions[name] in menu.actions() and not self._diverted:
                 self.actions[name].setEnabled(bool(useful) or not shown)
@@ -191,7 +192,7 @@ class Menus(QObject):
         menu.addSeparator()
         heights = {"auto": _("Automatic"), "linear": _("Linear"), "log": _("Logarithmic")}
         self._landscape_actions = [
-            self._tick(menu, "terms", _("Arrows for this step"), *self._option("terms")),
+            self._tick(menu, "terms", _("Arrows for this step"), self._shows_terms, self._show_terms),
             self._tick(menu, "field", _("Gradient field"), *self._option("field")),
             self._tick(menu, "ellipse", _("Curvature ellipse"), *self._option("ellipse")),
             self._tick(menu, "models", _("Tangent, upper bound and Newton's parabola"), *self._option("models")),
@@ -226,7 +227,16 @@ class Menus(QObject):
             menu, "language", "Language / 语言", {"": _("As the system"), **LANGUAGES}, *self._preference("language")
         )
         self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, "F5", "F11")
+        self._tick(menu, "side-panel", _("Presenter's side panel"), lambda: window.shows_side, window.show_side, "P")
+        self._add(menu, "this-step", _("This step"), window.show_step, "T")
         self._add(menu, "reset-layout", _("Reset the &layout"), window.reset_layout)
+
+    def _shows_terms(self) -> bool:
+        return self.controller.experiment.view.terms and not self.controller.question.is_open
+
+    def _show_terms(self, on: bool) -> None:
+        self.controller.question.disclose()
+        self._option("terms")[1](on)
 
     def _show_bounds(self, on: bool) -> None:
         self.controller.edit(self.controller.experiment.with_theory(bounds=on))
@@ -280,13 +290,14 @@ class Menus(QObject):
 
     def _lessons(self, menu: QMenu) -> None:
         window, pages = self.window, self.context.pages
-        self._add(menu, "lessons", _("&Browse the lessons…"), window.sources.pick_lesson, "Ctrl+B")
+        self._add(menu, "lessons", _("&Browse the lessons…"), window.pick_lesson, "Ctrl+B")
         self._add(menu, "next-scene", _("Next scene"), partial(window.lesson.turn, 1), "PgDown")
         self._add(menu, "previous-scene", _("Previous scene"), partial(window.lesson.turn, -1), "PgUp")
         self._add(menu, "answer", _("Show the answer"), window.lesson.reveal.click, "A")
         menu.addSeparator()
         self._add(menu, "add-scene", _("Add this set-up as a scene…"), partial(window.write_page, True))
         self._add(menu, "edit-scene", _("Edit this scene's words…"), partial(window.write_page, False))
+        self._add(menu, "sliders", _("Choose this scene's sliders…"), window.choose_sliders)
         self._add(menu, "restore-scene", _("Restore the scene"), pages.restore, "Ctrl+R")
         self._add(menu, "scene-earlier", _("Move this scene earlier"), partial(pages.move, -1))
         self._add(menu, "scene-later", _("Move this scene later"), partial(pages.move, 1))

@@ -13,7 +13,6 @@ from gdviz.core.i18n import _
 from gdviz.core.text import listed
 from gdviz.experiment.changes import with_columns
 from gdviz.experiment.experiment import MOST_RACERS, Document, Experiment, Racer
-from gdviz.experiment.files import storage
 from gdviz.optimizers import title_of
 from gdviz.problems.kinds import FitProblem
 from gdviz.problems.models.specs import model_from
@@ -178,14 +177,6 @@ class Sources(QObject):
                 experiment = experiment.with_added(Racer(name)).with_view(chosen=len(experiment.racers))
         controller.edit(experiment)
         self.context.workers.told.emit(_("Loaded {names}.").format(names=listed([*map(title_of, names)], 6)))
-
-    def pick_lesson(self) -> None:
-        from gdviz.ui.dialogs.gallery import lesson_gallery
-
-        present(lesson_gallery(self.window, self.context, self.open_lesson))
-
-    def open_lesson(self, name: str) -> None:
-        self.once_safe(lambda: self.context.workers.edit.call(partial(storage.lesson, name), self.session.show))
 
     def check_work(self) -> None:
         from gdviz.ui.dialogs.checking import CheckDialog

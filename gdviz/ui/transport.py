@@ -122,7 +122,9 @@ class Transport(QToolBar):
                 share = math.log1p(scene.at / _CURVE) / math.log1p(max(playback.known, 1) / _CURVE)
                 self.timeline.setValue(round(self.timeline.maximum() * share))
             self.speed.setValue(min(range(len(SPEEDS)), key=lambda i: abs(math.log(SPEEDS[i] / playback.speed))))
-        if playback.complete:
+        if scene.withheld:
+            last = "?"
+        elif playback.complete:
             last = str(playback.known)
         else:
             last = f"{playback.known}…"

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gdviz.core.i18n import Text, _
+from gdviz.experiment.files.courses import is_lesson
 from gdviz.ui.state.controller import Controller
 from gdviz.ui.state.history import Place
 
@@ -17,7 +18,7 @@ class Pages:
 
     @property
     def in_lesson(self) -> bool:
-        return len(self._now.document.scenes) > 1 or bool(self._now.document.about.title)
+        return is_lesson(self._now.document)
 
     def turn(self, by: int) -> bool:
         """False if there is no such page."""
@@ -51,6 +52,12 @@ class Pages:
         if order:
             self._go(self._now.rearranged(order, min(self._now.index, len(order) - 1)))
             self.controller.workers.told.emit(_("The scene was removed. Undo brings it back."))
+
+    def set_course(self, course: Text) -> None:
+        """It is undone together with the words that were just written."""
+        document = self._now.document
+        place = replace(self._now, document=document.but(about=document.about.but(course=course)))
+        self.controller.show(self.controller.history.looking(place))
 
     def move(self, by: int) -> None:
         order, index = list(range(len(self._now.written))), self._now.index
