@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,6 +72,16 @@ def test_a_students_page_holds_no_answer(lesson, monkeypatch):
     text = page.read_text("utf-8")
     assert "Where does it land?" in text
     assert not re.search("Halfway|diverges|Show the answer", text)
+
+
+def test_a_students_page_does_not_show_the_teachers_solution(lesson):
+    page = lesson.with_suffix(".html")
+    lesson.write_text(LESSON.replace("0.05", "0.0987") + 'goal = { free = ["lr"], loss = 1e-6 }', "utf-8")
+    gdviz.save(page, lesson)
+    assert "0.0987" in page.read_text("utf-8")
+    with pytest.warns(UserWarning, match="meets its goal"):
+        gdviz.save(page, lesson, student=True)
+    assert "0.0987" not in page.read_text("utf-8")
 
 
 def test_the_first_picture_is_the_same_whatever_the_answer(lesson):
@@ -177,7 +186,7 @@ def test_the_window_gives_the_commands_page(open_window, lesson):
 
 
 def test_cancelling_in_the_window_leaves_no_file(open_window, tmp_path):
-    app, folder = open_window(lesson="momentum"), Path(tmp_path / "out")
+    app, folder = open_window(lesson="momentum"), tmp_path / "out"
     folder.mkdir()
     for stop in app.controller.cancel, app.close:
         app.menu("handout")

@@ -83,7 +83,7 @@ def whole(document: Document, indexes: Sequence[int], sections: Sequence[str], t
 
 def words(document: Document, index: int, race: Race) -> tuple[str, str]:
     """What goes above a scene's animation, and what goes below it."""
-    scene, heading = document.scenes[index], ""
+    scene, heading = race.experiment, ""
     if len(document.scenes) > 1:
         heading = f'<h2><span class="number">{index + 1}</span>{_words(scene.title)}</h2>'
     elif localized(scene.title) != _title(document):

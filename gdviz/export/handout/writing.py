@@ -19,6 +19,7 @@ from gdviz.export.overwriting import sealed
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
 from gdviz.export.staging import ExportScene, chosen_views
+from gdviz.homework.assignment import unsolved
 from gdviz.scene.theme import THEMES
 from gdviz.views.catalog import wanted_views
 from gdviz.views.display import qt_application
@@ -36,13 +37,9 @@ _BASE_64 = 3 / 4
 """Bytes of a picture in each character of the page."""
 
 
-def export_handout(document: Document, request: Request, scene: int | None = None) -> list[str]:
-    """Write the page, all on this thread. Returns what the user should know about it.
-
-    Args:
-        scene: the index of the only scene that is wanted.
-    """
-    handout = Handout(document, request, scene)
+def export_handout(document: Document, request: Request, only: int | None = None, student: bool = False) -> list[str]:
+    """Write the page, all on this thread. Returns what the user should know about it. See `Handout`."""
+    handout = Handout(document, request, only, student)
     with Painter() as painter:
         for order in handout.write():
             painter.fill(order)
@@ -51,11 +48,18 @@ def export_handout(document: Document, request: Request, scene: int | None = Non
 
 @dataclass
 class Handout:
-    """Make it on the GUI thread. `write` may run on any, and leaves in `notes` what the user should know."""
+    """Make it on the GUI thread. `write` may run on any.
+
+    Attributes:
+        only: the index of the one scene that is wanted.
+        student: whether to leave out the answers, and set-ups that already meet their goal, as a student's copy does.
+        notes: what the user should know, once it is written.
+    """
 
     document: Document
     request: Request
     only: int | None = None
+    student: bool = False
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -77,7 +81,7 @@ class Handout:
             for place, index in enumerate(self._indexes):
                 try:
                     with _standing_at(place / count):
-                        race = prepare(self.document.scenes[index], race)
+                        race = self._race(index, race)
                         views, note = self._views(race)
                         staged = ExportScene.of(Finished.of(race), theme, views).completed(views)
                     section = yield from self._section(index, staged, views, note, room / (count - place))
@@ -90,6 +94,16 @@ class Handout:
             whole = page.whole(self.document, self._indexes, sections, THEMES[theme])
             scratch.write_text(sealed(whole, "html"), "utf-8", newline="\n")
             tick(1.0)
+
+    def _race(self, index: int, before: Race | None) -> Race:
+        scene = self.document.scenes[index]
+        if self.student:
+            scene = scene.but(answer="")
+        if not (self.student and scene.goal):
+            return prepare(scene, before)
+        race, note = unsolved(scene, index + 1)
+        self.notes += filter(None, [note])
+        return race
 
     def _section(
         self, index: int, staged: ExportScene, views: list[str], note: str, room: float

@@ -13,7 +13,6 @@ from gdviz.experiment.plugins import FILES
 from gdviz.export.handout.drawing import Order, Painter
 from gdviz.export.handout.writing import Handout
 from gdviz.export.request import Request
-from gdviz.homework.copies import student_copy
 from gdviz.ui.dialogs.base import choose_file, fill
 from gdviz.ui.exporter import protect
 from gdviz.ui.state.context import Context
@@ -34,7 +33,7 @@ class HandoutDialog(QDialog):
         self.go.setDefault(True)
         boxes = self.answers, self.alone, self.changed
         fill(self, _("Export as a web page"), about, *boxes, self.problem, buttons=[self.go], closing=_("Cancel"))
-        self.answers.setVisible(any(scene.answer for scene in place.document.scenes))
+        self.answers.setVisible(any(scene.answer or scene.goal for scene in place.document.scenes))
         self.alone.setVisible(len(place.document.scenes) > 1)
         self.changed.setVisible(bool(place.strays))
         say(self.problem, "")
@@ -47,9 +46,7 @@ class HandoutDialog(QDialog):
         if not self.changed.isChecked():
             for index in place.strays:
                 document = document.with_scene(index, place.written[index])
-        if self.answers.isChecked():
-            return document
-        return student_copy(document)
+        return document
 
     def _choose_file(self) -> None:
         path, folder = self.context.session.path, Path(str(self.context.settings.value("export/folder", "")))
@@ -63,7 +60,7 @@ class HandoutDialog(QDialog):
                 raise InputError(_("The name of this kind of file must end in .{kind}.").format(kind="html"))
             if self.context.workers.export.busy:
                 raise InputError(_("Another export is still being written."))
-            HandoutJob(self.context, Handout(self.document(), Request.of(path), only))
+            HandoutJob(self.context, Handout(self.document(), Request.of(path), only, not self.answers.isChecked()))
         except InputError as error:
             say(self.problem, str(error))
             return
