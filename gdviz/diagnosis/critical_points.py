@@ -83,7 +83,8 @@ def saddle_or_maximum(facts: RunFacts) -> Finding | None:
     opposite = np.roll(slopes, len(slopes) // 2)
     seen = slopes / radii / np.sum(directions * directions, axis=0)
     steepest, gentlest = (factor * curvatures[0] for factor in _CURVATURE_BAND)
-    if ((slopes < 0) & (opposite < 0) & (seen > steepest) & (seen < gentlest)).any():
+    curves_down = curvatures[0] < -np.finfo(float).eps * curvatures[-1]  # Less is the eigenvalues' rounding.
+    if curves_down and ((slopes < 0) & (opposite < 0) & (seen > steepest) & (seen < gentlest)).any():
         message = _(
             "The slope is zero at {place}, but this is a saddle: the ground curves up one way ({most_curvature}) "
             "and down another ({least_curvature}). Nothing pushed the run off to that side."

@@ -79,7 +79,8 @@ def _verdict(facts: RunFacts, causes: set[Cause]) -> str:
             text = _("It blew up: step {next} went beyond the largest number that can be held.")
         else:
             text = _("It blew up: by step {steps} the loss had grown to {loss}.")
-            if facts.steps < facts.plan.max_steps and not facts.plan.early_stop:
+            at_rest = np.array_equal(facts.trace.path[-2], facts.end)
+            if facts.steps < facts.plan.max_steps and not facts.plan.early_stop and not at_rest:
                 text = sentences(text, _("Next it overflows, which a program prints as inf and then NaN."))
     elif facts.status == Status.STALLED:
         text = _("It stopped at step {steps}, but not at a minimum.")

@@ -117,3 +117,8 @@ def test_least_absolute_errors_converge_at_their_corner():
     random = np.random.default_rng(1)
     x = random.normal(size=(50, 3))
     assert status("bfgs", data=(x, x.sum(axis=1) + random.normal(size=50)), loss="mae", max_steps=200) == "converged"
+
+
+def test_a_blow_up_that_rounding_brings_to_rest_has_diverged():
+    # Newton's step on this loss is x → −x³, until the curvature rounds to 0.
+    assert status("newton", formula="sqrt(1+x^2)", start="1.5") == "diverged"

@@ -60,9 +60,11 @@ def judge(f: Objective, start: Array, theta: Array, ending: Array) -> tuple[Arra
         found, minimum = at_minimum(f, columns(theta, which), columns(start, which))
         set_columns(exact, which, minimum)
         status[which[found]] = Status.CONVERGED
-    early = np.flatnonzero(ending == Ending.EARLY)
-    if len(early):  # A blow-up raises the validation loss too, and so is cut short before it overflows.
-        status[early[f.value(theta[:, early]) > _BLOWN_UP * f.value(start[:, early])]] = Status.DIVERGED
+    # A blow-up may be cut short before it overflows: it raises the validation loss, and rounding can end its steps.
+    flung = (status == Status.STALLED) & (max_norm(theta) > _BLOWN_UP * np.maximum(max_norm(start), 1))
+    short = np.flatnonzero((ending == Ending.EARLY) | flung)
+    if len(short):
+        status[short[f.value(theta[:, short]) > _BLOWN_UP * np.abs(f.value(start[:, short]))]] = Status.DIVERGED
     return status, exact
 
 
