@@ -169,6 +169,10 @@ def save(
     setup = cast(Setup, {name: value for name, value in options.items() if name not in FIGURE_OPTIONS})
     if Path(file).suffix.lower() != (storage.SUFFIX if isinstance(source, TorchWatch) else ".toml"):
         request = Request.of(file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure)
+    else:
+        for name in figure:
+            note = _("--{option} has no effect on a .{kind} file.")
+            warnings.warn(note.format(option=name.replace("_", "-"), kind=Path(file).suffix[1:]), stacklevel=2)
     if isinstance(source, TorchWatch):
         _save_recording(recording_of(source, paths, setup), file, request, overwrite)
         return

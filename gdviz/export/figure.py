@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from gdviz.experiment.figure_layout import FigureLayout
 from gdviz.export.figures import formats
 from gdviz.export.figures.dress import captions_of, figure_theme
 from gdviz.export.figures.heading import Heading
+from gdviz.export.figures.key_strip import KeyStrip
 from gdviz.export.figures.page import LEGEND_HEIGHT, Page
 from gdviz.export.figures.sizes import Size
 from gdviz.scene.arrangement import Need, arrange
@@ -23,12 +25,15 @@ from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Scene
 from gdviz.views.catalog import needs_of, view_class
 from gdviz.views.paint import marks
+from gdviz.views.paint.key_collector import collecting_keys
 from gdviz.views.paint.legend import Legend
 from gdviz.views.paint.styling import themed_font
 from gdviz.views.plot2d.plot import PlotView
 
 PLAIN = FigureLayout()
 _INCHES_PER_METER = 1 / 0.0254
+_GAP = 6
+"""Units between views that stand side by side with tight margins."""
 _LEAST_ROOM = 90
 """Units of height, for the views."""
 _MOST_HEIGHT = 1.1
@@ -61,12 +66,21 @@ class Sheet:
         self._holder.show()
         self._places: dict[Any, QRect] = {}
         self.views = {name: kinds[name]() for name in needs}
+        said = [runner.label for runner in scene.runners if layout.legend and self.page.exact]
         for name, view in self.views.items():
-            view.captions = captions_of(layout, name, len(needs) == 1)
+            view.captions = captions_of(layout, name, len(needs) == 1, said if len(said) == 1 else [])
+        self._keys = KeyStrip([], self.sheet.width(), self._theme)
+        self._sets_keys_apart = self._theme.exact and scene.until is None  # A video's keys change from frame to frame.
         top = self._heading.height + self._add_legend(layout.legend)
         if self.page.open_ended:
             self.page = self.page.with_height(self._wanted_height(top))
         self._arrange(list(needs.values()), top)
+        if self._sets_keys_apart:
+            self._add_keys()
+        if self._keys.height:
+            if self.page.open_ended:
+                self.page = self.page.with_height(self.sheet.height() + self._keys.height)
+            self._arrange(list(needs.values()), top)
 
     @property
     def size(self) -> QSize:
@@ -90,16 +104,26 @@ class Sheet:
         self._place(legend, QRect(0, self._heading.height, int(self.sheet.width()) - reserved, 30))
         return min(legend.height(), int(self.sheet.height()) // 2)
 
+    def _add_keys(self) -> None:
+        """Only painting tells which keys there are."""
+        speck = QImage(1, 1, QImage.Format.Format_RGB32)
+        with collecting_keys() as entries, QPainter(speck) as painter:
+            self._paint_views(painter, False)
+        self._keys = KeyStrip(entries, self.sheet.width(), self._theme)
+
     def _arrange(self, needs: Sequence[Need], top: int) -> None:
         margin, scale = 0 if self._theme.exact else 4, self._theme.scale
-        width, height = int(self.sheet.width()) - margin, int(self.sheet.height()) - top - margin
+        width, height = int(self.sheet.width()) - margin, int(self.sheet.height()) - top - self._keys.height - margin
         if height < _LEAST_ROOM and (self._theme.exact or self._heading.height):
             self.__exit__()
             message = _("The title, formula and legend leave no room for a plot. Choose a larger size, or omit some.")
             raise InputError(message, "size")
+        if self._theme.exact:  # In a paper, no view is a mere companion.
+            needs = [replace(need, weight=1.0) for need in needs]
         cells = arrange(needs, width / scale, height / scale).cells(width, height)
         for view, cell in zip(self.views.values(), cells, strict=True):
-            self._place(view, QRect(*cell).translated(0, top))
+            gap = _GAP * (self._theme.exact and cell[0] > 0)
+            self._place(view, QRect(*cell).translated(0, top).adjusted(gap, 0, 0, 0))
 
     def _wanted_height(self, top: int) -> float:
         """Room for `top`, and under it the page's own height, or that at which a map fills the width."""
@@ -142,18 +166,23 @@ class Sheet:
             return ""
         return _("step {step:,} of {last:,}").format(step=int(step), last=int(self._last_step))
 
-    def _paint(self, painter: QPainter, cached: bool = False) -> None:
-        theme, sheet = self._theme, self.sheet
-        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        painter.fillRect(QRectF(0, 0, sheet.width() + 1, sheet.height() + 1), QColor(theme.paper))
+    def _paint_views(self, painter: QPainter, cached: bool) -> None:
         for view, place in self._places.items():
             painter.save()
             painter.translate(place.topLeft())
             painter.setClipRect(view.rect())
             view.draw(painter, cached)
             painter.restore()
+
+    def _paint(self, painter: QPainter, cached: bool = False) -> None:
+        theme, sheet = self._theme, self.sheet
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+        painter.fillRect(QRectF(0, 0, sheet.width() + 1, sheet.height() + 1), QColor(theme.paper))
+        with collecting_keys() if self._sets_keys_apart else nullcontext():
+            self._paint_views(painter, cached)
         painter.setClipRect(QRectF(0, 0, sheet.width(), sheet.height()))
         self._heading.paint(painter)
+        self._keys.paint(painter, sheet.height())
         painter.setFont(themed_font(theme, 12.5))
         right, down = (3, 0.5) if theme.exact else (10, 5.5)
         corner = sheet.width() - right, self._heading.height + down

@@ -10,7 +10,7 @@ from typing import Any
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
-from gdviz.experiment.figure_layout import ALL, FigureLayout
+from gdviz.experiment.figure_layout import ALL, NONE, FigureLayout
 from gdviz.export.figures.options import RECORDING_VIEW_NAMES, VIEW_NAMES, checked_options, options_in
 from gdviz.export.figures.page import Page, with_preset
 from gdviz.export.figures.sizes import Size, read_size
@@ -111,9 +111,19 @@ class Request:
         return replace(self, size=size, theme=self.theme or layout.theme, options=options)
 
     @property
+    def pixels(self) -> Size | None:
+        """The size, for where only pixels have a meaning."""
+        if isinstance(self.size, str):
+            raise InputError(_("Here the size must be in pixels, as 1600x900."), "size")
+        return self.size
+
+    @property
     def layout(self) -> FigureLayout:
-        """Its size and options, with the preset's values filled in."""
-        return with_preset(FigureLayout(size=self.size, **self.options))
+        """Its size and options, with the preset's values filled in. A figure on paper has a caption, and no titles."""
+        layout = FigureLayout(size=self.size, **self.options)
+        if isinstance(self.size, str) and self.kind in FIGURES and layout.title is None and layout.preset is None:
+            return layout.but(title=NONE)
+        return with_preset(layout)
 
     def page(self, views: int) -> Page:
         """For so many views. Raises `InputError` if the size, the resolution and the type do not go together."""

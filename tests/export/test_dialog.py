@@ -1,5 +1,6 @@
 import av
 from PySide6.QtGui import QGuiApplication, QImage
+from PySide6.QtTest import QTest
 
 import gdviz
 
@@ -100,5 +101,32 @@ def test_a_file_remembers_its_figure(open_window, tmp_path):
     dialog = dialog_of(app, "png")
     assert (dialog.names, dialog.pixels.line.text()) == (["map", "loss"], "750x300")
     app.settle()
+    gdviz.save(tmp_path / "command.png", tmp_path / "race.toml")
+    assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))
+
+
+def test_a_file_remembers_a_figure_for_a_paper(open_window, tmp_path):
+    app = open_window(**RACE)
+    app.context.session.save(tmp_path / "race.toml")
+    dialog = dialog_of(app, "png")
+    controls = dialog.options.controls
+    assert not controls["font_size"].isVisible()
+    app.click(dialog.views["surface"])
+    app.pick(controls["preset"], "A paper's page")
+    app.click(dialog.more.heading)
+    app.click(controls["legend"])
+    QTest.keyClicks(controls["font"], "Nowhere")
+    app.until(lambda: "not installed" in dialog.problem.text())
+    controls["font"].clear()
+    app.pick(dialog.options.target, "Loss")
+    QTest.keyClicks(controls["x_label"], "$k$")
+    dialog.refresh()
+    assert dialog.command.text().endswith("--preset page --no-legend --x-label 'loss=$k$'")
+    assert "6.75 ×" in dialog.about.text()
+    dialog.export_to(tmp_path / "window.png")
+    app.settle()
+    app.context.session.save(tmp_path / "race.toml")
+    app.settle()
+    assert dialog_of(app, "png").options.values() == {"preset": "page", "legend": False, "x_label": {"loss": "$k$"}}
     gdviz.save(tmp_path / "command.png", tmp_path / "race.toml")
     assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))

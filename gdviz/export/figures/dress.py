@@ -1,5 +1,6 @@
 """From a figure's layout to the theme and the captions that its views take."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from PySide6.QtGui import QFont, QFontDatabase, QFontInfo
@@ -43,8 +44,8 @@ def installed_font(name: str) -> str:
     raise InputError(sentences(_("The font “{name}” is not installed.").format(name=name), advice), "font")
 
 
-def captions_of(layout: FigureLayout, name: str, is_alone: bool) -> Captions:
-    """For the view of this name. The figure's title takes the place of a lone view's."""
+def captions_of(layout: FigureLayout, name: str, is_alone: bool, said: Sequence[str]) -> Captions:
+    """For the view of this name. The figure's title takes the place of a lone view's. The legend has `said` some notes."""
     title, x, y, z = (
         _own(texts.get(name, texts.get(ALL)))
         for texts in (layout.view_title, layout.x_label, layout.y_label, layout.z_label)
@@ -52,7 +53,7 @@ def captions_of(layout: FigureLayout, name: str, is_alone: bool) -> Captions:
     is_named = name in layout.view_title or ALL in layout.view_title
     if not is_named and layout.title is not None and (is_alone or layout.title in (NONE, "")):
         title = OwnWords("")
-    return Captions(title, x, y, z, layout.notes)
+    return Captions(title, x, y, z, layout.notes, tuple(said))
 
 
 def _own(text: str | None) -> OwnWords | None:

@@ -13,7 +13,7 @@ from gdviz.views.paint.styling import themed_font
 from gdviz.views.typeset.block import Block
 
 _SEEN_FROM_THE_TICKS = N_("log scale"), N_("log height")
-"""Notes that go with the title."""
+"""Notes that go with the view's own title."""
 _INSET = 3
 """Pixels from a view's edge to its header, where margins are tight."""
 
@@ -31,6 +31,8 @@ class Captions:
     y: OwnWords | None = None
     z: OwnWords | None = None
     notes: bool = True
+    said: tuple[str, ...] = ()
+    """Notes that the figure has elsewhere."""
 
     def names(self, usual: Sequence[str]) -> list[str]:
         """Of two or three axes."""
@@ -41,9 +43,9 @@ class Captions:
 
     def header(self, painter: QPainter | None, width: float, title: str, notes: Sequence[str], theme: Theme) -> float:
         """The title, and the notes on what is scaled, sliced or left out. Returns the height that they take."""
-        if self.title == "":
+        if self.title is not None:
             notes = [note for note in notes if note not in map(_, _SEEN_FROM_THE_TICKS)]
-        note = " · ".join(notes) if self.notes else ""
+        note = " · ".join(each for each in notes if each not in self.said) if self.notes else ""
         if self.title is None and not theme.exact:
             return marks.header(painter, width, title, note, theme)
         inset = _INSET if theme.exact else 10

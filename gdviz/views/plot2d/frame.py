@@ -48,6 +48,10 @@ def widest_label(ticks: Ticks, metrics: QFontMetricsF) -> float:
     return max((metrics.horizontalAdvance(words) for _at, words in ticks), default=0)
 
 
+def most_y_ticks(height: float, line: float, theme: Theme) -> float:
+    return height / line / (1.9 if theme.exact else 2.4)
+
+
 def margins(frame: Frame, theme: Theme) -> tuple[float, float]:
     """The pixels left of the y axis's numbers and under the plot. An own name takes what it needs, which may be none."""
     line = QFontMetricsF(themed_font(theme, 11.5)).height()
@@ -66,7 +70,7 @@ def plot_area(frame: Frame, size: QSize, top: float, theme: Theme) -> QRectF:
     metrics = QFontMetricsF(themed_font(theme, 11.5))
     line, (beside, below) = metrics.height(), margins(frame, theme)
     height = max(size.height() - top - below, 20)
-    widest = widest_label(frame.y_ticks(y0, y1, height / line / 2.4), metrics)
+    widest = widest_label(frame.y_ticks(y0, y1, most_y_ticks(height, line, theme)), metrics)
     left, right = beside + max(widest, 1.2 * line), 1.1 * line
     if theme.exact:  # The last number may stand at the very end of its axis.
         right = widest_label(frame.x_ticks(x0, x1, 6), metrics) / 2 + 2

@@ -21,7 +21,7 @@ from gdviz.views.paint.still import Still
 from gdviz.views.paint.styling import faded, themed_font
 from gdviz.views.paint.trail_inputs import Viewport
 from gdviz.views.paint.trails import Trails
-from gdviz.views.plot2d.frame import Frame, margins, plot_area, widest_label
+from gdviz.views.plot2d.frame import Frame, margins, most_y_ticks, plot_area, widest_label
 from gdviz.views.plot2d.items import Axis, Layer, painting_in
 
 Drag = Callable[[QPointF, bool], None]
@@ -201,7 +201,8 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         area = self.area
         line = metrics.height()
         longest = widest_label(frame.x_ticks(x0, x1, 6), metrics)
-        ticks = frame.x_ticks(x0, x1, width / (longest + 2.2 * line)), frame.y_ticks(y0, y1, height / line / 2.4)
+        across = width / (longest + (1.1 if theme.exact else 2.2) * line)
+        ticks = frame.x_ticks(x0, x1, across), frame.y_ticks(y0, y1, most_y_ticks(height, line, theme))
         widest = widest_label(ticks[1], metrics)
         name_height = label_size(frame.y_name, theme).height() if isinstance(frame.y_name, OwnWords) else line
         self._y_name_at = max(area.left() - widest - (8 if theme.exact else 11) - name_height / 2, name_height / 2)
