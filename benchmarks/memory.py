@@ -16,7 +16,7 @@ def megabytes():
 
 def main():
     ui = Window(lesson="plane-fit")
-    ui.window.sources.open_lesson("momentum")
+    ui.context.session.show(storage.lesson("momentum"))
     ui.settle()
     ui.fps(50)
     at_most("Memory on a lesson", megabytes(), "MB", 300)

@@ -71,6 +71,8 @@ def offered(race: Race, chosen: int) -> dict[str, SliderSetting]:
                 each = SliderSetting(name, index, name, of_racer=False)
             elif name in rows:
                 each = SliderSetting(name, index, _(rows[name].title), name == "batch_size", rows[name].reshapes)
+            elif name == "lr":
+                each = SliderSetting(name, index, _("Rate η"), of_racer=True)
             else:
                 each = SliderSetting(name, index, titled(name), of_racer=True)
             found.setdefault(name, each)

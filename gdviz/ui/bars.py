@@ -2,7 +2,7 @@
 
 import time
 
-from PySide6.QtCore import QObject, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QSize, Qt, QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea
 
@@ -12,6 +12,7 @@ from gdviz.scene.scene import Scene
 from gdviz.ui.presenting.library import Library
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
+from gdviz.views.typeset.labels import WordsLabel
 
 _READING_SECONDS = 3
 """An error stays at least this long, even if the user has moved on."""
@@ -97,6 +98,11 @@ class _Words(QScrollArea):
         super().resizeEvent(event)
         self.updateGeometry()
 
+    def viewportEvent(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.LayoutRequest:  # A formula has been typeset, or the type has changed.
+            self.updateGeometry()
+        return super().viewportEvent(event)
+
 
 class LessonBar(QFrame):
     """A page's notes and its question. The answer waits until it is asked for, or the runs have been played out."""
@@ -105,7 +111,8 @@ class LessonBar(QFrame):
         super().__init__()
         self.context, self.controller = context, context.controller
         self.setProperty("role", "lesson")
-        self.title, self.notes, self.question, self.answer = label("", "strong"), label(), label("", "strong"), label()
+        self.title, self.question = WordsLabel(role="strong"), WordsLabel(role="strong")
+        self.notes, self.answer = WordsLabel(), WordsLabel()
         self.count = QLabel()
         self.reveal = button(_("Show the answer"), self._reveal)
         help = _("The set-up has changed since these words were written. Put it back.")

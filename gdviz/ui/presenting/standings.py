@@ -15,7 +15,7 @@ from gdviz.scene.ticks import label
 from gdviz.views.paint import marks
 from gdviz.views.paint.styling import faded, racer_color, status_color, themed_font
 
-_ROW, _INDENT, _MARGIN = 30, 18, 4
+_ROW, _INDENT, _MARGIN = 32, 18, 4
 """In pixels, before the theme's scale."""
 
 
@@ -68,8 +68,8 @@ class Standings(QWidget):
                 marks.ball(painter, (9 * scale, top + 9.5 * scale), row.color, 5.5 * scale, color, theme)
                 painter.setFont(themed_font(theme, 12.5, bold=True))
                 self._line(painter, top + 9 * scale, row.name, theme.ink, row.loss, theme.ink)
-                painter.setFont(themed_font(theme, 10.5))
-                self._line(painter, top + 22.5 * scale, row.status, row.status_color, row.validation, theme.muted)
+                painter.setFont(themed_font(theme, 11.5))
+                self._line(painter, top + 23.5 * scale, row.status, row.status_color, row.validation, theme.muted)
 
     def _line(self, painter: QPainter, middle: float, words: str, color: str, number: str, number_color: str) -> None:
         left, right = _INDENT * self._theme.scale, self.width() - _MARGIN * self._theme.scale
@@ -82,7 +82,7 @@ def _standing(runner: Runner, scene: Scene, is_healthy: bool) -> Standing:
     trace, step, status = runner.trace, runner.known_step(scene.at), runner.status(scene.at)
     words, color = _("step {step:,}").format(step=step), QColor(scene.theme.muted)
     if status is not None:
-        words = _("{status} at step {step:,}").format(status=_(STATUS_WORDS[status]), step=step)
+        words = _("{status}, step {step:,}").format(status=_(STATUS_WORDS[status]), step=step)
         color = QColor(scene.theme.good) if is_healthy else status_color(scene.theme, status.code)
 
     def measured(name: str) -> str:

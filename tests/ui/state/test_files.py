@@ -27,7 +27,7 @@ def test_save_and_reopen_gives_the_same_numbers(open_window, tmp_path):
     answer_with(ui, path := tmp_path / "race.toml")
     assert not ui.window.isWindowModified() and ui.window.windowTitle().startswith("race.toml")
     before = ui.traces[0].path.copy()
-    ui.window.sources.open_lesson("parabola")
+    ui.context.session.show(storage.lesson("parabola"))
     ui.settle()
     assert ui.traces[0].steps == 51 and ui.context.session.recent == [path]
     ui.control("O")
@@ -68,7 +68,7 @@ def test_closing_asks_about_unsaved_work(open_window, tmp_path):
 def test_the_first_launch_hints_and_later_ones_bring_back_work_and_layout(open_window):
     ui = open_window()
     assert len(ui.traces) >= 3 and "Space" in ui.window.caption.words.text()
-    ui.window.sources.open_lesson("learning-rates")
+    ui.context.session.show(storage.lesson("learning-rates"))
     ui.settle()
     assert not ui.window.caption.isVisible()
     ui.window.docks["step"].close()
