@@ -1,18 +1,18 @@
 import re
-from decimal import Decimal
 from functools import cache
+from itertools import groupby
 
 import numpy as np
 import pytest
 
 from gdviz.diagnosis.results import run_race
-from gdviz.experiment.files import storage
 from gdviz.experiment.race import prepare
 from tests.lessons.claims import CLAIMS
 from tests.lessons.measures import settled
+from tests.lessons.written import LESSONS, assert_answer_gives, assert_set_up_gives
 
-LESSONS = storage.lessons()
-SCENES = [(name, index) for name, lesson in LESSONS.items() for index in range(len(lesson.scenes))]
+SCENES = [(name, index) for name, lesson in LESSONS.items() for index in range(len(lesson.scenes) - 1)]
+"""All but each lesson's last, which is its challenge."""
 every_scene = pytest.mark.parametrize(("name", "index"), SCENES)
 
 
@@ -21,70 +21,45 @@ def runs(name, index):
     return run_race(prepare(LESSONS[name].scenes[index])).runs
 
 
-def numbers(text):
-    return [Decimal(each.replace("−", "-")) for each in re.findall(r"(?<!L)[−-]?\d+(?:\.\d+)?(?:e[−-]?\d+)?", text)]
-
-
-def rounds_to(value, written):
-    return abs(value - float(written)) <= 0.5001 * 10.0 ** written.as_tuple().exponent
-
-
-def set_up_numbers(scene):
-    problem = scene.problem
-    found = [scene.max_steps, scene.tol, scene.batch_size, *(scene.start or ())]
-    found += [problem.l2, *(problem.truth or ())] if problem.fit else [0]
-    found += numbers(
-        problem.entry.formula if problem.entry else problem.fit.model.text if problem.fit else problem.typed
-    )
-    found += [len(problem.data.columns[0].values)] if problem.fit else []
-    found += [value for racer in scene.racers for value in (racer.lr, *racer.settings.values())]
-    return {float(value) for value in found if value is not None}
-
-
 def test_the_lessons_come_in_teaching_order_and_every_scene_has_its_claim():
     assert [(name, len(lesson.scenes)) for name, lesson in LESSONS.items()] == [
-        (name, len(claims)) for name, claims in CLAIMS.items()
+        (name, len(claims) + 1) for name, claims in CLAIMS.items()
     ]
     assert [lesson.about.order for lesson in LESSONS.values()] == list(range(1, len(LESSONS) + 1))
 
 
 @every_scene
 def test_every_number_in_an_answer_comes_from_the_run(name, index):
-    claim, written = CLAIMS[name][index], numbers(LESSONS[name].scenes[index].answer["en"])
+    claim = CLAIMS[name][index]
     assert [run.status for run in runs(name, index)] == claim.statuses.split()
-    for value, number in zip(claim.answer(*runs(name, index)), written, strict=True):
-        assert rounds_to(value, number), f"the answer says {number}, and the run gives {value}"
+    assert_answer_gives(LESSONS[name].scenes[index], claim.answer(*runs(name, index)))
 
 
 @every_scene
 def test_every_other_number_is_part_of_the_set_up(name, index):
     scenes = LESSONS[name].scenes
     scene = scenes[index]
-    known = [*set_up_numbers(scene), *CLAIMS[name][index].given(*runs(name, index))]
-    known += [scenes[0].tol]
-    for number in numbers(" ".join(text["en"] for text in (scene.title, scene.notes, scene.question))):
-        assert pytest.approx(float(number)) in known
+    assert_set_up_gives(scene, [*CLAIMS[name][index].given(*runs(name, index)), scenes[0].tol])
     for racer, run in zip(scene.racers, runs(name, index), strict=True):
         if match := re.fullmatch("([ηβ]) = (.*)", run.name):
             assert float(match[2]) == (racer.lr if match[1] == "η" else racer.settings["beta"])
 
 
 @every_scene
-def test_the_chinese_has_the_same_numbers(name, index):
-    about, scene = LESSONS[name].about, LESSONS[name].scenes[index]
-    for text in (about.title, about.summary, scene.title, scene.notes, scene.question, scene.answer):
-        assert re.search("[一-鿿]", text["zh"])
-        assert sorted(numbers(text["zh"])) == sorted(numbers(text["en"]))
-
-
-@every_scene
-def test_a_scene_is_short_to_read_and_to_play(name, index):
+def test_a_scene_is_short_to_play(name, index):
     scene = LESSONS[name].scenes[index]
-    for text, most in ((scene.notes, 220), (scene.question, 85), (scene.answer, 260)):
-        assert len(text["en"]) <= most
-        assert len(text["zh"]) <= most / 2
     assert all(racer.lr is not None for racer in scene.racers)
     assert 4 <= max(run.steps for run in runs(name, index)) / scene.view.speed <= 17
+
+
+def test_only_the_last_scene_is_locked():
+    for lesson in LESSONS.values():
+        assert [scene for scene in lesson.scenes if scene.goal] == [lesson.scenes[-1]]
+
+
+def test_a_course_is_a_run_of_consecutive_lessons():
+    courses = [course["en"] for course, _lessons in groupby(lesson.about.course for lesson in LESSONS.values())]
+    assert len(courses) == len(set(courses)) > 1
 
 
 def classic_descent(loss, gradient, theta, lr, most=10_000):
