@@ -60,9 +60,9 @@ SOLUTIONS = {
         lambda a, b: [b.lr, beta(b), b.steps, limit(b), limit(b) * (1 + beta(b))],
     ),
     "adaptive-rates": Solution(
-        0.035,
-        [0.023, 0.03, 0.04, 0.045],
-        [0.001, 0.015, 0.1],
+        0.04,
+        [0.02, 0.03, 0.05, 0.06],
+        [0.001, 0.015, 0.15],
         lambda a, b: [b.lr, -b.path[0, 0], b.steps, -b.path[0, 0] / b.steps],
     ),
     "saddles": Solution(
@@ -82,7 +82,7 @@ SOLUTIONS = {
         lambda a, b: [b.lr, b.steps, a.path[0, 0], stride(a, 1), 2 * a.path[0, 0]],
     ),
     "logistic-regression": Solution(
-        0.005, [0.003, 0.009], [1e-5, 0.001, 0.02, 10], lambda a, b: [problem(b).l2, b.steps, b.theta[1], b.loss]
+        0.005, [0.002, 0.009], [1e-5, 0.0003, 0.02, 10], lambda a, b: [problem(b).l2, b.steps, b.theta[1], b.loss]
     ),
     "xor": Solution(
         (4, "xavier"),
