@@ -88,7 +88,7 @@ class Handout:
                 except InputError as error:
                     if len(self.document.scenes) == 1:
                         raise
-                    raise InputError(_("Scene {number}: {error}").format(number=index + 1, error=error)) from None
+                    raise InputError(_("Scene {number}: {why}").format(number=index + 1, why=error)) from None
                 sections.append(section)
                 room -= len(section.encode())
             whole = page.whole(self.document, self._indexes, sections, THEMES[theme])
