@@ -168,7 +168,9 @@ def save(
     request, figure = None, {name: value for name, value in options.items() if name in FIGURE_OPTIONS}
     setup = cast(Setup, {name: value for name, value in options.items() if name not in FIGURE_OPTIONS})
     if Path(file).suffix.lower() != (storage.SUFFIX if isinstance(source, TorchWatch) else ".toml"):
-        request = Request.of(file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure)
+        request = Request.of(
+            file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure
+        )
     else:
         for name in figure:
             note = _("--{option} has no effect on a .{kind} file.")

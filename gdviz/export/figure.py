@@ -64,7 +64,7 @@ class Sheet:
         self._holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self._holder.show()
-        self._places: dict[Any, QRect] = {}
+        self.places: dict[Any, QRect] = {}
         self.views = {name: kinds[name]() for name in needs}
         said = [runner.label for runner in scene.runners if layout.legend and self.page.exact]
         for name, view in self.views.items():
@@ -144,21 +144,21 @@ class Sheet:
         view.resize(place.size())
         view.show()
         view.show_scene(self.scene)
-        self._places[view] = place
+        self.places[view] = place
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
         if shiboken6.isValid(self._holder):
-            for view in self._places:
+            for view in self.places:
                 view.forget()
             shiboken6.delete(self._holder)
 
     def show(self, scene: BaseScene[BaseRunner]) -> None:
         """Another moment of the same runs, in the same theme."""
         self.scene = replace(scene, theme=self._theme)
-        for view in self._places:
+        for view in self.places:
             view.show_scene(self.scene)
 
     def _counter(self, step: float) -> str:
@@ -167,7 +167,7 @@ class Sheet:
         return _("step {step:,} of {last:,}").format(step=int(step), last=int(self._last_step))
 
     def _paint_views(self, painter: QPainter, cached: bool) -> None:
-        for view, place in self._places.items():
+        for view, place in self.places.items():
             painter.save()
             painter.translate(place.topLeft())
             painter.setClipRect(view.rect())

@@ -16,13 +16,15 @@ BODY_TYPE, PATH_WIDTH = 12, 2.0
 
 @dataclass(frozen=True)
 class Theme:
-    """Attributes:
-    ramp: from low loss to high, in OKLCH.
-    scale: multiplies type and lines, for a projector.
-    font: a family's name. With none, the application's.
-    weight: multiplies the width of paths and curves.
-    exact: whether the figure has a type size. All labels then have it, and margins are tight.
-    filled: whether a map has colour between its contours.
+    """How a picture looks.
+
+    Attributes:
+        ramp: from low loss to high, in OKLCH.
+        scale: multiplies type and lines, for a projector.
+        font: a family's name. With none, the application's.
+        weight: multiplies the width of paths and curves.
+        exact: whether the figure has a type size. All labels then have it, and margins are tight.
+        filled: whether a map has colour between its contours.
     """
 
     dark: bool

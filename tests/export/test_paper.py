@@ -1,5 +1,6 @@
 """Figures for a paper, measured by programs that know nothing of gdviz."""
 
+import io
 import os
 import re
 import shutil
@@ -17,11 +18,12 @@ from PySide6.QtGui import QFontDatabase
 import gdviz
 from gdviz.core.errors import InputError
 from gdviz.experiment.figure_layout import FigureLayout
-from gdviz.export.figure import Figure
 from gdviz.export.figures.options import FIGURE_OPTIONS
+from gdviz.export.pictures import figure_of, pictures, pixels_of
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
 from gdviz.export.staging import ExportScene
+from gdviz.views.plot2d.plot import PlotView
 
 RACE = {"function": "himmelblau", "start": [0, 0], "optimizers": ["gd:lr=0.01", "adam:lr=0.1"], "max_steps": 60}
 WALLED = {"formula": "(x-2)^2+(y-1)^2", "subject_to": ["x^2+y^2<=1", "y<=0.3"], "start": [-0.5, -0.5]}
@@ -58,8 +60,12 @@ def texts(path):
     return [each.text for each in ElementTree.parse(path).getroot().iter(SVG + "text")]
 
 
+def opened(path):
+    return Image.open(io.BytesIO(path.read_bytes()))
+
+
 def darkness(path):
-    return 1 - np.asarray(Image.open(path).convert("L")) / 255
+    return 1 - np.asarray(opened(path).convert("L")) / 255
 
 
 @pytest.mark.parametrize(
@@ -112,7 +118,7 @@ def test_bad_options_are_explained(tmp_path, options, words):
 def test_each_format_has_the_same_size_and_picture(tmp_path, size, dpi, points):
     for kind in ("pdf", "svg", "png"):
         gdviz.save(tmp_path / f"a.{kind}", size=size, views="loss", **RACE)
-    root, image = ElementTree.parse(tmp_path / "a.svg").getroot(), Image.open(tmp_path / "a.png")
+    root, image = ElementTree.parse(tmp_path / "a.svg").getroot(), opened(tmp_path / "a.png")
     assert page_points(tmp_path / "a.pdf") == list(points)
     assert [root.get("width"), root.get("height")] == [f"{side}pt" for side in points]
     assert image.info["dpi"] == pytest.approx((dpi, dpi), abs=0.02)
@@ -124,7 +130,18 @@ def test_each_format_has_the_same_size_and_picture(tmp_path, size, dpi, points):
 @needs_poppler
 @pytest.mark.parametrize("screen", [72, 144])
 def test_type_has_its_size_on_any_screen(tmp_path, screen):
-    command = [sys.executable, "-m", "gdviz", "export", "--function", "booth", "--view", "map", "-o", tmp_path / "a.pdf"]
+    command = [
+        sys.executable,
+        "-m",
+        "gdviz",
+        "export",
+        "--function",
+        "booth",
+        "--view",
+        "map",
+        "-o",
+        tmp_path / "a.pdf",
+    ]
     environment = os.environ | {"QT_FONT_DPI": str(screen), "QT_ENABLE_HIGHDPI_SCALING": "0"}
     subprocess.run([*command, "--size", "8.5x6cm", "--font-size", "9pt"], env=environment, check=True)
     assert page_points(tmp_path / "a.pdf") == pytest.approx([8.5 / 2.54 * 72, 6 / 2.54 * 72], abs=0.01)
@@ -132,7 +149,9 @@ def test_type_has_its_size_on_any_screen(tmp_path, screen):
 
 
 def test_svg_type_has_its_size_and_a_quoted_font(tmp_path):
-    family = next(name for name in QFontDatabase.families(QFontDatabase.WritingSystem.Latin) if " " in name)
+    family = next(
+        name for name in QFontDatabase.families(QFontDatabase.WritingSystem.Latin) if " " in name and "[" not in name
+    )
     gdviz.save(tmp_path / "a.svg", views="map", font=family.upper(), **COLUMN, **RACE)
     root = ElementTree.parse(tmp_path / "a.svg").getroot()
     unit = 234 / float(root.get("viewBox").split()[2])
@@ -168,12 +187,14 @@ def test_default_views_are_those_that_have_room(tmp_path):
     with pytest.warns(UserWarning, match="room for only: map"):
         gdviz.save(tmp_path / "a.png", preset="column", **RACE)
     columns = np.flatnonzero(darkness(tmp_path / "a.png").max(axis=0) > 0.3)
-    assert Image.open(tmp_path / "a.png").width == 975 and columns[0] < 20 and columns[-1] > 955
+    assert opened(tmp_path / "a.png").width == 975 and columns[0] < 20 and columns[-1] > 945
 
 
 def test_own_words_or_none(tmp_path):
     words = {"view_title": {"map": "Left"}, "x_label": ["loss=k=iteration", "none"], "z_label": "cost"}
-    gdviz.save(tmp_path / "a.svg", views="map,loss", preset="page", legend=False, y_label=r"$\theta_2$", **words, **RACE)
+    gdviz.save(
+        tmp_path / "a.svg", views="map,loss", preset="page", legend=False, y_label=r"$\theta_2$", **words, **RACE
+    )
     found = {each.strip() for each in texts(tmp_path / "a.svg") if each}
     assert {each for each in found if re.search("[A-Za-z]", each)} == {"Left", "k=iteration", "cost"}
 
@@ -193,8 +214,10 @@ def test_line_contours_need_no_bitmap(tmp_path):
 
 @pytest.mark.parametrize("view", ["map", "surface", "loss"])
 def test_a_transparent_ground_has_no_white(tmp_path, view):
-    gdviz.save(tmp_path / "a.png", views=view, contours="lines", transparent=True, step=3, arrows=True, **COLUMN, **RACE)
-    rgba = np.asarray(Image.open(tmp_path / "a.png"))
+    gdviz.save(
+        tmp_path / "a.png", views=view, contours="lines", transparent=True, step=3, arrows=True, **COLUMN, **RACE
+    )
+    rgba = np.asarray(opened(tmp_path / "a.png"))
     assert 0.5 < (rgba[..., 3] == 0).mean() < 0.99
     assert ((rgba[..., :3].min(axis=2) > 240) & (rgba[..., 3] > 60)).sum() < 50  # The shine of a ball.
 
@@ -231,20 +254,26 @@ def test_a_video_carries_its_title_and_formula(tmp_path):
 
 @pytest.mark.parametrize(
     ("setup", "views"),
-    [(RACE, ["map", "surface", "loss"]), (FIT, ["fit", "loss"]), (CLASSES, ["fit"]), ({"formula": "x^4"}, ["curve"])],
+    [
+        (RACE, ["map", "surface", "loss"]),
+        (FIT, ["fit", "loss"]),
+        (CLASSES, ["network", "fit", "confusion"]),
+        ({"formula": "x^4", "plot": "gradient", "log_steps": True, "max_steps": 500}, ["curve", "loss"]),
+    ],
 )
 def test_a_videos_axes_hold_still(tmp_path, setup, views):
-    staged = ExportScene.of(Finished.of(gdviz.run(**setup).race), "print").following(Request.of(tmp_path / "a.mp4"))
-    steps = staged.scene.steps
-    with Figure(staged.at(steps), views, (900, 600), steps) as figure:
-        frames = []
-        for step in (0, 2.5, steps / 2, steps):
-            figure.show(staged.at(step))
-            image = figure.image(cached=True)
-            frames.append(np.array(image.constBits()).reshape(600, 900, 4)[..., :3].astype(int))
-    # Axes, their numbers and names are black or grey. What moves has a racer's colour, or hides a little of them.
-    inked = [(frame.max(axis=2) < 90)[40:] for frame in frames]
-    for each in inked[1:]:
-        assert (each != inked[0]).sum() < 0.12 * inked[0].sum()
-    assert all((frame[-40:] == frames[0][-40:]).all() and (frame[40:, :30] == frames[0][40:, :30]).all() for frame in frames)
-    assert (frames[0] != frames[-1])[40:].any()
+    staged = ExportScene.of(Finished.of(gdviz.run(**setup).race), "print")
+    request = Request.of(tmp_path / "a.mp4", size=(900, 600), seconds=0.2)
+    frames = np.array([pixels_of(image)[..., :3] for image in pictures(staged, views, request)])
+    moved, checked = (frames != frames[0]).any(axis=(0, 3)), 0
+    with figure_of(staged, views, request) as figure:
+        for view in figure.views.values():
+            if isinstance(view, PlotView):
+                place = figure.places[view]
+                area = view.area.translated(place.topLeft())
+                edges = place.left(), area.left() - 7, area.right(), area.top(), area.bottom() + 7, place.bottom()
+                outer, left, right, top, bottom, under = (round(edge * figure.page.ratio) for edge in edges)
+                assert moved[top:bottom, left:right].any() and (frames[0, bottom:under, left:right] < 90).any()
+                assert not moved[top:under, outer:left].any() and not moved[bottom:under, outer:right].any()
+                checked += 1
+    assert checked

@@ -106,3 +106,11 @@ def test_the_command_exports_a_recording(qapp, tmp_path, capsys):
     assert float(rows[7]["update block1.fc"]) == track.measures.updates[1, 1]
     assert export("a.gif") == export("b.png", "--view", "sharpness") == export("b.png", "--lr", "1") == 2
     assert not (tmp_path / "b.png").exists() and "Traceback" not in capsys.readouterr().err
+
+
+def test_a_recordings_figure_takes_the_options_for_a_paper(tmp_path, qapp):
+    storage.save(recording(), tmp_path / "a.gdrec")
+    options = ["--size", "8x6cm", "--font-size", "7", "--view", "loss", "--x-label", "update", "--title", "Training"]
+    dispatch(["export", str(tmp_path / "a.gdrec"), "-o", str(tmp_path / "a.svg"), *options], None)
+    text = (tmp_path / "a.svg").read_text("utf-8")
+    assert 'width="226.772pt"' in text and ">update<" in text and ">Training<" in text

@@ -28,24 +28,25 @@ def figure_theme(theme: Theme, layout: FigureLayout, page: Page) -> Theme:
 
 def installed_font(name: str) -> str:
     """The family's own spelling. Qt would silently draw another font for one that is missing, so that is refused."""
-    wanted = name.casefold()
+    wanted = name.partition(" [")[0].casefold()
     if wanted in _GENERIC_FONTS:
         font = QFont(wanted)
         font.setStyleHint(_GENERIC_FONTS[wanted])
         return QFontInfo(font).family()
-    families = {family.partition(" [")[0].casefold(): family.partition(" [")[0] for family in QFontDatabase.families()}
+    names = [family.partition(" [")[0] for family in QFontDatabase.families()]  # Some have a foundry in brackets.
+    families = {family.casefold(): family for family in names}
     if wanted in families:
         return families[wanted]
     stand_in = QFontInfo(QFont(name)).family()
     if stand_in == QFontInfo(QFont("?")).family():  # The system knows of no font with the same widths.
         advice = suggestion(name, list(families))
     else:
-        advice = _("The nearest is “{name}”.").format(name=stand_in)
+        advice = _("The nearest is “{name}”.").format(name=stand_in.partition(" [")[0])
     raise InputError(sentences(_("The font “{name}” is not installed.").format(name=name), advice), "font")
 
 
 def captions_of(layout: FigureLayout, name: str, is_alone: bool, said: Sequence[str]) -> Captions:
-    """For the view of this name. The figure's title takes the place of a lone view's. The legend has `said` some notes."""
+    """The figure's title takes the place of a lone view's. `said` are notes that the legend makes needless."""
     title, x, y, z = (
         _own(texts.get(name, texts.get(ALL)))
         for texts in (layout.view_title, layout.x_label, layout.y_label, layout.z_label)

@@ -33,7 +33,7 @@ def svg(page: Page, paint: Paint, font: QFont) -> bytes:
     size = 'width="{:.6g}pt" height="{:.6g}pt"'.format(*page.points)
     text = re.sub('width="[^"]*mm" height="[^"]*mm"', size, text, count=1)
     # A browser drops the whole list if a name such as Source Sans 3 stands in it without quotes.
-    names = dict.fromkeys([QFontInfo(font).family(), *CHINESE_FONTS.values()])
+    names = dict.fromkeys([QFontInfo(font).family().partition(" [")[0], *CHINESE_FONTS.values()])
     families = "".join(f"'{_NOT_IN_A_NAME.sub('', name)}', " for name in names)
     return re.sub('font-family="[^"]*"', f'font-family="{families}sans-serif"', text).encode()
 

@@ -120,7 +120,8 @@ class FigureOptions(TypedDict, total=False):
         ),
     ]
     title: Annotated[
-        str, Text(N_("Title"), N_("A title over the picture. “auto” is the scene's, and “none” leaves all out."), "TEXT")
+        str,
+        Text(N_("Title"), N_("A title over the picture. “auto” is the scene's, and “none” leaves all out."), "TEXT"),
     ]
     show_formula: Annotated[bool, FigureOption(N_("Show the formula"), N_("Typeset the objective over the picture."))]
     font: Annotated[str, Text(N_("Font"), N_("The name of an installed font."), "NAME")]

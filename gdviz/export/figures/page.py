@@ -36,11 +36,13 @@ _VIEW_ASPECT, _TALLEST_ROW = 1.35, 260
 
 @dataclass(frozen=True)
 class Page:
-    """Attributes:
-    inches: the width and height.
-    unit: in points, the unit of the sheet on which the views are laid out. Body type is `BODY_TYPE` units.
-    exact: whether type has a size of its own. All of it then has that size, and margins are tight.
-    open_ended: whether the height may be changed to suit the views.
+    """What a picture is drawn on.
+
+    Attributes:
+        inches: the width and height.
+        unit: in points, the unit of the sheet on which the views are laid out. Body type is `BODY_TYPE` units.
+        exact: whether type has a size of its own. All of it then has that size, and margins are tight.
+        open_ended: whether the height may be changed to suit the views.
     """
 
     inches: tuple[float, float]
@@ -68,10 +70,11 @@ class Page:
         page = cls((width, height), dpi, unit, isinstance(size, str) or bool(layout.font_size))
         if len(sides) == 1:
             page = replace(page._with_rows_for(views), open_ended=not video)
-        if video:  # H.264 needs even sides.
+        if video and isinstance(size, str):  # H.264 needs even sides.
             even = [2 * round(side * dpi / 2) / dpi for side in page.inches]
-            page = replace(page, inches=(even[0], even[1])) if isinstance(size, str) else page
-        page._check(math.inf if kind in ("svg", "pdf") else MOST_VIDEO_SIDE if video else MOST_SIDE)
+            page = replace(page, inches=(even[0], even[1]))
+        most = MOST_VIDEO_SIDE if video else MOST_SIDE
+        page._check(math.inf if kind in ("svg", "pdf") else most)
         return page
 
     @property
@@ -115,7 +118,8 @@ class Page:
         words = _("{width:.3g} × {height:.3g} in ({width_mm:.0f} × {height_mm:.0f} mm), type of {points:.3g} pt")
         words = words.format(width=width, height=height, width_mm=25.4 * width, height_mm=25.4 * height, points=points)
         if with_pixels:
-            return " · ".join([_("{} × {} pixels").format(*self.pixels), words])
+            across, down = self.pixels
+            return " · ".join([_("{width} × {height} pixels").format(width=across, height=down), words])
         return words
 
     def _with_rows_for(self, views: int) -> "Page":
@@ -123,16 +127,18 @@ class Page:
         if views == 1:
             return self.with_height(min(width / _VIEW_ASPECT, 1.5 * _TALLEST_ROW))
         across = math.ceil(views / rows)
-        return self.with_height(LEGEND_HEIGHT + rows * max(min(width / across * (0.9 if across > 1 else 0.55), _TALLEST_ROW), _VIEW_HEIGHT))
+        return self.with_height(
+            LEGEND_HEIGHT + rows * max(min(width / across * (0.9 if across > 1 else 0.55), _TALLEST_ROW), _VIEW_HEIGHT)
+        )
 
     def _check(self, most_pixels: float) -> None:
         if max(self.pixels) > most_pixels:
             message = _("At {dpi:g} dpi this size is {pixels:,} pixels long, and the most is {most:,}. Lower the dpi.")
             raise InputError(message.format(dpi=self.dpi, pixels=max(self.pixels), most=most_pixels), "dpi")
-        if min(self.sheet) < _LEAST_SHEET:
+        if self.exact and min(self.sheet) < _LEAST_SHEET:
             message = _("Type of {points:g} pt leaves no room for a plot. Choose a larger size or a smaller font size.")
             raise InputError(message.format(points=self.unit * BODY_TYPE), "font_size")
-        if max(self.sheet) > _MOST_SHEET:
+        if self.exact and max(self.sheet) > _MOST_SHEET:
             message = _("Type of {points:g} pt could not be read at this size. Choose a larger font size.")
             raise InputError(message.format(points=self.unit * BODY_TYPE), "font_size")
 

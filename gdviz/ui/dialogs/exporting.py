@@ -94,7 +94,9 @@ class ExportDialog(QDialog):
         self.preview.setAccessibleName(_("Preview"))
         self.problem, self.go = label("", "error"), button(_("Export…"), self._choose_file, primary=True)
         self.go.setDefault(True)
-        choices = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame, minimumWidth=320)
+        choices = QScrollArea(widgetResizable=True)
+        choices.setFrameShape(QFrame.Shape.NoFrame)
+        choices.setMinimumWidth(320)
         choices.setWidget(boxed(column(form, self.more, None), (0, 0, 6, 0)))
         self.about = label("", "muted")
         self.about.setAlignment(Qt.AlignmentFlag.AlignHCenter)
@@ -170,6 +172,8 @@ class ExportDialog(QDialog):
         self.options.suggest(preset)
         try:
             request, problem = self.request(Path(f"preview.{kind}")), ""
+            if request.drawn:
+                self._show_preview(scene, request)
         except InputError as error:
             request, problem = None, str(error)
         say(self.problem, problem)
@@ -178,10 +182,9 @@ class ExportDialog(QDialog):
             self.command.setText(_("Once saved, this makes it again: {command}").format(command=self._command(request)))
         if kind in NUMBERS:
             self.preview.setText(_(_ABOUT[kind]))
-        elif request:
-            self._show_preview(replace(scene, theme=THEMES[request.theme], view=scene.view.but(terms=False)), request)
 
     def _show_preview(self, scene: Scene, request: Request) -> None:
+        scene = replace(scene, theme=THEMES[request.theme], view=scene.view.but(terms=False))
         ratio, staged = self.devicePixelRatioF(), ExportScene(scene)
         with figure_of(staged, self.names, request) as figure:
             page = figure.page

@@ -89,7 +89,7 @@ class FigureControls:
 
     def values(self) -> dict[str, Any]:
         """Those that are not at their defaults, as they were typed."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, control in self.controls.items():
             if name in self._texts:
                 values[name] = {view: text for view, text in self._texts[name].items() if text.strip()}

@@ -53,14 +53,14 @@ def most_y_ticks(height: float, line: float, theme: Theme) -> float:
 
 
 def margins(frame: Frame, theme: Theme) -> tuple[float, float]:
-    """The pixels left of the y axis's numbers and under the plot. An own name takes what it needs, which may be none."""
+    """The pixels left of the y axis's numbers and under the plot. An own name takes only what it needs."""
     line = QFontMetricsF(themed_font(theme, 11.5)).height()
     across, down = (
         label_size(name, theme).height() if isinstance(name, OwnWords) else line
         for name in (frame.y_name, frame.x_name)
     )
     if theme.exact:
-        return across + 9, line + down + 5
+        return across + 9, line + down + 6
     return across + 18, line + down + 12
 
 

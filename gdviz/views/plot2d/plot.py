@@ -224,7 +224,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         frame, theme, area = self.frame, self.shown.theme, self.area
         self.captions.header(painter, self.width(), frame.title, frame.notes, theme)
         line = QFontMetricsF(themed_font(theme)).height()
-        under = area.center().x(), area.bottom() + line + (4 if theme.exact else 5)
+        under = area.center().x(), area.bottom() + line + 5
         room = 2 * min(area.center().x(), self.width() - area.center().x())
         paint_label(painter, under, frame.x_name, theme, min(area.width() + 40, room), (0.5, 0))
         painter.save()
