@@ -59,7 +59,7 @@ class Sheet:
         self.page = size if isinstance(size, Page) else Page.of(size, len(needs), layout)
         self._theme, self._last_step = figure_theme(scene.theme, layout, self.page), last_step
         self.scene = replace(scene, theme=self._theme)
-        self._heading = Heading(self.scene, layout, self.sheet.width())
+        self._heading = Heading(self.scene, layout, self.sheet.width(), is_for_print=self.page.exact and not self.page.border)
         self._holder = QWidget(updatesEnabled=False)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
@@ -89,8 +89,8 @@ class Sheet:
 
     @property
     def sheet(self) -> QSizeF:
-        """The size in the views' own units."""
-        return QSizeF(*self.page.sheet)
+        """The size within the page's border, in the views' own units."""
+        return QSizeF(*(side - 2 * self.page.border for side in self.page.sheet))
 
     def _add_legend(self, wanted: bool) -> int:
         """Returns the height of its strip, which the counter shares."""
@@ -118,8 +118,8 @@ class Sheet:
             self.__exit__()
             message = _("The title, formula and legend leave no room for a plot. Choose a larger size, or omit some.")
             raise InputError(message, "size")
-        if self._theme.exact:  # In a paper, no view is a mere companion.
-            needs = [replace(need, weight=1.0) for need in needs]
+        if self._theme.exact:
+            needs = list(map(_tightened, needs))
         cells = arrange(needs, width / scale, height / scale).cells(width, height)
         for view, cell in zip(self.views.values(), cells, strict=True):
             gap = _GAP * (self._theme.exact and cell[0] > 0)
@@ -177,7 +177,8 @@ class Sheet:
     def _paint(self, painter: QPainter, cached: bool = False) -> None:
         theme, sheet = self._theme, self.sheet
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        painter.fillRect(QRectF(0, 0, sheet.width() + 1, sheet.height() + 1), QColor(theme.paper))
+        painter.fillRect(QRectF(0, 0, *(side + 1 for side in self.page.sheet)), QColor(theme.paper))
+        painter.translate(self.page.border, self.page.border)
         with collecting_keys() if self._sets_keys_apart else nullcontext():
             self._paint_views(painter, cached)
         painter.setClipRect(QRectF(0, 0, sheet.width(), sheet.height()))
@@ -209,6 +210,12 @@ class Sheet:
 
     def pdf(self) -> bytes:
         return formats.pdf(self.page, self._paint)
+
+
+def _tightened(need: Need) -> Need:
+    """With tight margins and type that is known to be legible, a view does with less. None is a mere companion."""
+    (width, height), (across, down) = need.least, need.margins
+    return replace(need, weight=1.0, least=(0.55 * width, 0.8 * height), margins=(across - 15, down - 25))
 
 
 class Figure(Sheet):

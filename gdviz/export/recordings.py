@@ -33,7 +33,7 @@ from gdviz.views.display import qt_application
 from gdviz.views.watch.catalog import WATCH_NEEDS, WATCH_VIEWS, watch_views
 
 KINDS = (*FIGURES, "csv")
-_OF_RACES = "arrows", "show_formula"
+OF_RACES = "arrows", "show_formula"
 _BLOCK_ROWS = 1000
 """Written between two ticks."""
 
@@ -71,7 +71,7 @@ def export_recording(stored: Stored, request: Request) -> list[str]:
     names = request.views or fitting(watch_views(scene), request, notes)
     notes += view_notes(names, request)
     ignored = _("{option} has no effect on a recording.")
-    notes += [ignored.format(option=flag(name)) for name in _OF_RACES if request.options.get(name)]
+    notes += [ignored.format(option=flag(name)) for name in OF_RACES if request.options.get(name)]
     write_pictures(iter([drawn(scene, names, request)]), request)
     return notes
 

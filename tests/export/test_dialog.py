@@ -122,7 +122,7 @@ def test_a_file_remembers_a_figure_for_a_paper(open_window, tmp_path):
     QTest.keyClicks(controls["x_label"], "$k$")
     dialog.refresh()
     assert dialog.command.text().endswith("--preset page --no-legend --x-label 'loss=$k$'")
-    assert "6.75 ×" in dialog.about.text()
+    assert "6.75 ×" in dialog.preview.caption.text()
     dialog.export_to(tmp_path / "window.png")
     app.settle()
     app.context.session.save(tmp_path / "race.toml")

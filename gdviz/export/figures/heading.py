@@ -5,24 +5,24 @@ import math
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
-from gdviz.core.i18n import localized
+from gdviz.core.i18n import _, localized
 from gdviz.experiment.figure_layout import AUTO, NONE, FigureLayout
 from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Scene
 from gdviz.views.paint.styling import themed_font
 from gdviz.views.typeset.block import Block
-from gdviz.views.typeset.equations import objective_of
+from gdviz.views.typeset.equations import constraints_of, loss_of
 
 _TITLE_TYPE = 17
-"""Pixels, where the type has no size of its own."""
-_MARGIN, _GAP = 6, 28
+"""Pixels, on a screen or a slide."""
+_MARGIN, _GAP = 6, 20
 """Pixels: at the sides, and between the parts that share a line."""
 
 
 class Heading:
     """The title has a line of its own, and the equations share theirs as far as they fit. All are centred."""
 
-    def __init__(self, scene: BaseScene[BaseRunner], layout: FigureLayout, width: float) -> None:
+    def __init__(self, scene: BaseScene[BaseRunner], layout: FigureLayout, width: float, is_for_print: bool) -> None:
         theme, room = scene.theme, width - 2 * _MARGIN
         race = scene.race if isinstance(scene, Scene) else None
         title = layout.title
@@ -30,13 +30,14 @@ class Heading:
             title = localized(race.experiment.title) if race else ""
         lines: list[list[Block]] = []
         if race and layout.show_formula:
-            for equation in objective_of(race):
-                block = Block(equation, themed_font(theme, 13), room, centred=True)
+            walls = constraints_of(race)
+            for part in (*loss_of(race), *[_("subject to")] * bool(walls), *walls):
+                block = Block(part, themed_font(theme, 13), room, centred=True)
                 if not lines or _width([*lines[-1], block]) > room:
                     lines.append([])
                 lines[-1].append(block)
         if title and title != NONE:
-            font = themed_font(theme, 13 if theme.exact else _TITLE_TYPE, bold=True)
+            font = themed_font(theme, 13 if is_for_print else _TITLE_TYPE, bold=True)
             lines.insert(0, [Block(title, font, room, centred=True)])
         self._ink = theme.ink
         self._placed: list[tuple[Block, QPointF]] = []

@@ -21,6 +21,9 @@ SCREEN_DPI, _PRINT_DPI, _VIDEO_DPI = 96, 300, 144
 _LEAST_USUAL_TYPE = 8
 """Points. On paper, type that is left to grow with the figure is never smaller."""
 
+_BORDER = 10
+"""Units."""
+
 _AREAS = {1: 560 * 420, 2: 860 * 400}
 _AREA_OF_MORE = 940 * 620
 """Unless the type has a size, the sheet has a fixed area. So a figure looks the same at any size."""
@@ -43,6 +46,7 @@ class Page:
         unit: in points, the unit of the sheet on which the views are laid out. Body type is `BODY_TYPE` units.
         exact: whether type has a size of its own. All of it then has that size, and margins are tight.
         open_ended: whether the height may be changed to suit the views.
+        border: blank units all round, where no paper's margin will lie around tight ones.
     """
 
     inches: tuple[float, float]
@@ -50,10 +54,11 @@ class Page:
     unit: float
     exact: bool = False
     open_ended: bool = False
+    border: int = 0
 
     @classmethod
     def of(cls, size: Size | str, views: int, layout: FigureLayout, kind: str = "png", video: bool = False) -> "Page":
-        """For so many views, in a file of this `kind`. Of the `layout`, it reads the dpi and the font size."""
+        """For so many views, in a file of this `kind`. Of the `layout`, it reads the dpi, font size and preset."""
         if isinstance(size, str):
             dpi = layout.dpi or (_VIDEO_DPI if video else _PRINT_DPI)
             sides = inches(size)
@@ -68,8 +73,10 @@ class Page:
         elif isinstance(size, str):
             unit = max(math.floor(unit * BODY_TYPE), _LEAST_USUAL_TYPE) / BODY_TYPE
         page = cls((width, height), dpi, unit, isinstance(size, str) or bool(layout.font_size))
+        if page.exact and (video or layout.preset == "slide"):
+            page = replace(page, border=_BORDER)
         if len(sides) == 1:
-            page = replace(page._with_rows_for(views), open_ended=not video)
+            page = replace(page._with_rows_for(views), open_ended=not page.border)
         if video and isinstance(size, str):  # H.264 needs even sides.
             even = [2 * round(side * dpi / 2) / dpi for side in page.inches]
             page = replace(page, inches=(even[0], even[1]))

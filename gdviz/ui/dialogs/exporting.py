@@ -25,7 +25,7 @@ from gdviz.export.staging import ExportScene, turns, view_notes
 from gdviz.scene.scene import Scene
 from gdviz.scene.theme import THEMES
 from gdviz.ui.dialogs.base import choose_file
-from gdviz.ui.dialogs.figure_form import FigureControls
+from gdviz.ui.dialogs.figure_form import FigureControls, Preview, scrolled
 from gdviz.ui.exporter import ExportJob, drawable, for_export
 from gdviz.ui.fields import Choice, Form, TextField
 from gdviz.ui.state.context import Context
@@ -47,7 +47,6 @@ _ABOUT = {
     "py": N_("A short script that repeats these runs. It needs only numpy."),
 }
 
-_PREVIEW = QSize(600, 460)
 _UNFOLDED = "preset", "title", "show_formula"
 
 
@@ -89,20 +88,12 @@ class ExportDialog(QDialog):
         self.options.add(more, *(name for name in FIGURE_OPTIONS if name not in _UNFOLDED))
         self.more = Fold(_("Type, lines and labels"), more)
         self.more.suggest(not set(self.options.values()) <= set(_UNFOLDED))
-        self.preview = QLabel(alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True)
-        self.preview.setFixedSize(_PREVIEW)
-        self.preview.setAccessibleName(_("Preview"))
+        self.preview = Preview()
         self.problem, self.go = label("", "error"), button(_("Export…"), self._choose_file, primary=True)
         self.go.setDefault(True)
-        choices = QScrollArea(widgetResizable=True)
-        choices.setFrameShape(QFrame.Shape.NoFrame)
-        choices.setMinimumWidth(320)
-        choices.setWidget(boxed(column(form, self.more, None), (0, 0, 6, 0)))
-        self.about = label("", "muted")
-        self.about.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.command = label("", "muted")
         buttons = row(None, button(_("Cancel"), self.reject), self.go)
-        body = row(column(choices, self.problem), column(self.preview, self.about, None), spacing=16)
+        body = row(column(scrolled(form, self.more), self.problem), self.preview.with_caption(), spacing=16)
         boxed(column(body, self.command, buttons, spacing=12), (14, 14, 14, 14), self)
         self.format.set_value(context.settings.value("export/format", "png"))
         self.format.setCurrentIndex(max(self.format.currentIndex(), 0))
@@ -165,11 +156,9 @@ class ExportDialog(QDialog):
             self.options.show_row(name, kind not in NUMBERS)
         self.options.show_row("transparent", kind in FIGURES)
         self.options.offer_views({name: _(VIEWS[name].title) for name in self.names})
-        for widget in (self.more, self.about):
+        for widget in (self.more, self.preview.caption):
             widget.setVisible(kind not in NUMBERS)
-        preset = with_preset(FigureLayout(preset=self.options.controls["preset"].value()))
-        self.pixels.line.setPlaceholderText(size_text(preset.size or usual_size(kind, len(self.names))))
-        self.options.suggest(preset)
+        self.options.suggest(self.pixels.line, kind, len(self.names))
         try:
             request, problem = self.request(Path(f"preview.{kind}")), ""
             if request.drawn:
@@ -185,20 +174,10 @@ class ExportDialog(QDialog):
 
     def _show_preview(self, scene: Scene, request: Request) -> None:
         scene = replace(scene, theme=THEMES[request.theme], view=scene.view.but(terms=False))
-        ratio, staged = self.devicePixelRatioF(), ExportScene(scene)
-        with figure_of(staged, self.names, request) as figure:
-            page = figure.page
-            figure.page = page.within((round(_PREVIEW.width() * ratio), round(_PREVIEW.height() * ratio)))
-            picture = QPixmap.fromImage(figure.image())
-        if request.layout.transparent:
-            with QPainter(picture) as painter:
-                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)
-                painter.fillRect(picture.rect(), QBrush(scene.theme.line, Qt.BrushStyle.DiagCrossPattern))
-                painter.fillRect(picture.rect(), scene.theme.solid_paper)
-        picture.setDevicePixelRatio(ratio)
-        self.preview.setPixmap(picture)
+        staged = ExportScene(scene)
         notes = [*view_notes(self.names, request), *staged.remarks(request)]
-        self.about.setText("\n".join([page.described(request.kind not in ("svg", "pdf")), *notes]))
+        with figure_of(staged, self.names, request) as figure:
+            self.preview.show_sheet(figure, request.kind not in ("svg", "pdf"), notes)
 
     def _command(self, request: Request) -> str:
         path, racers = self.context.session.path or Path("experiment.toml"), self.context.controller.experiment.racers

@@ -1,18 +1,59 @@
-"""A control for each of a figure's options."""
+"""A control for each of a figure's options, and its preview."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QBrush, QPainter, QPixmap
+from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QLayout, QLineEdit, QScrollArea, QWidget
 
 from gdviz.core.i18n import _
 from gdviz.core.numbers import typed
 from gdviz.experiment.figure_layout import ALL, FigureLayout
+from gdviz.export.figure import PLAIN, Sheet
 from gdviz.export.figures.options import FIGURE_OPTIONS, OneOf, TextByView
+from gdviz.export.figures.page import with_preset
+from gdviz.export.figures.sizes import size_text
+from gdviz.export.request import usual_size
 from gdviz.ui.fields import Choice, Form
-from gdviz.ui.widgets import check
+from gdviz.ui.widgets import boxed, check, column, label
 
-_USUAL = FigureLayout()
+_PREVIEW = QSize(600, 460)
+
+
+class Preview(QLabel):
+    def __init__(self) -> None:
+        super().__init__(alignment=Qt.AlignmentFlag.AlignCenter, wordWrap=True)
+        self.setFixedSize(_PREVIEW)
+        self.setAccessibleName(_("Preview"))
+        self.caption = label("", "muted")
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+
+    def with_caption(self) -> QLayout:
+        return column(self, self.caption, None)
+
+    def show_sheet(self, sheet: Sheet, has_pixels: bool, notes: Sequence[str]) -> None:
+        """The caption gives its true size. Hatching shows through where it is transparent."""
+        ratio, page, theme = self.devicePixelRatioF(), sheet.page, sheet.scene.theme
+        sheet.page = page.within((round(_PREVIEW.width() * ratio), round(_PREVIEW.height() * ratio)))
+        picture = QPixmap.fromImage(sheet.image())
+        if theme.is_clear:
+            with QPainter(picture) as painter:
+                painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_DestinationOver)
+                painter.fillRect(picture.rect(), QBrush(theme.line, Qt.BrushStyle.DiagCrossPattern))
+                painter.fillRect(picture.rect(), theme.solid_paper)
+        picture.setDevicePixelRatio(ratio)
+        self.setPixmap(picture)
+        self.caption.setText("\n".join([page.described(has_pixels), *notes]))
+
+
+def scrolled(*parts: QWidget) -> QScrollArea:
+    """A column that can unfold without making its dialog taller."""
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setMinimumWidth(320)
+    area.setWidget(boxed(column(*parts, None), (0, 0, 6, 0)))
+    return area
 
 
 class FigureControls:
@@ -42,7 +83,7 @@ class FigureControls:
             box.setChecked(value)
             return box
         if isinstance(option, OneOf):
-            choices: dict[str | None, str] = {None: _("A screen")} if getattr(_USUAL, name) is None else {}
+            choices: dict[str | None, str] = {None: _("A screen")} if getattr(PLAIN, name) is None else {}
             choice = Choice(choices | {key: _(words) for key, words in option.choices.items()})
             choice.set_value(value)
             choice.picked.connect(self._on_change)
@@ -72,12 +113,14 @@ class FigureControls:
     def reset(self, *names: str) -> None:
         for name in names:
             if isinstance(self.controls[name], Choice):
-                self.controls[name].set_value(getattr(_USUAL, name))
+                self.controls[name].set_value(getattr(PLAIN, name))
             else:
                 self.controls[name].clear()
 
-    def suggest(self, usual: FigureLayout) -> None:
-        """Show faintly what holds while a field is empty."""
+    def suggest(self, size: QLineEdit, kind: str, views: int) -> None:
+        """Show faintly what holds while a field is empty, here and in the field for the `size`."""
+        usual = with_preset(FigureLayout(preset=self.controls["preset"].value()))
+        size.setPlaceholderText(size_text(usual.size or usual_size(kind, views)))
         for name, control in self.controls.items():
             if isinstance(control, QLineEdit):
                 value = getattr(usual, name)
@@ -99,4 +142,4 @@ class FigureControls:
                 values[name] = control.value()
             else:
                 values[name] = control.text().strip() or None
-        return {name: value for name, value in values.items() if value != getattr(_USUAL, name)}
+        return {name: value for name, value in values.items() if value != getattr(PLAIN, name)}

@@ -82,7 +82,7 @@ class Axis(pg.AxisItem):  # type: ignore[misc]
 
     def set_look(self, theme: Theme, grid: bool) -> None:
         self.setStyle(tickFont=themed_font(theme, 11.5), tickLength=0, hideOverlappingLabels=False, tickAlpha=255)
-        self.setStyle(tickTextOffset=4, textFillLimits=[(0, 9)])
+        self.setStyle(tickTextOffset=5 if theme.exact else 4, textFillLimits=[(0, 9)])
         self.setPen(pg.mkPen(None))
         self.setTickPen(pg.mkPen(faded(theme.line, 0.7), cosmetic=False))
         self.setTextPen(theme.muted)
