@@ -15,10 +15,10 @@ _LONGEST_MARKED = 20_000
 
 _FORMULA = re.compile(
     rf"\$\$(?P<display>(?:\\.|[^$\\]){{1,{LONGEST_FORMULA}}})\$\$"
-    rf"|\$(?!\s)(?P<inline>(?:\\.|[^$\\\n]){{1,{LONGEST_FORMULA}}})(?<!\s)\$(?![0-9A-Za-z])"
+    rf"|\$(?!\s)(?P<inline>(?:\\.|[^$\\\n]){{1,{LONGEST_FORMULA}}})(?<!\s)\$(?![0-9])"
 )
-_PRICE = re.compile(r"[0-9][0-9.,]*[^\\^_={}]*[\u3000-\u9fff\uff00-\uffef/–—~-]")
-"""What lies between the dollar signs of “$5，书$” or “$5-$”: no formula starts with a number and goes on so."""
+_PRICE = re.compile(r"[0-9][0-9.,]*[^\\^_={}]*[\u3000-\u9fff\uff00-\uffef–—~(-]|.*/")
+"""What lies between the first two dollar signs of “$5，而$x$”, “$5-$ten” or “$HOME/$USER”. No formula ends so."""
 
 
 class Span(NamedTuple):

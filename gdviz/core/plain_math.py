@@ -4,7 +4,7 @@ import re
 from collections import deque
 from functools import lru_cache
 
-from gdviz.core.symbols import GREEK, SUBSCRIPTS, SUPERSCRIPTS
+from gdviz.core.symbols import GREEK, SUBSCRIPTS, SUPERSCRIPTS, text_of
 
 OPERATOR_NAMES = frozenset(
     "sin cos tan cot sec csc sinh cosh tanh coth arcsin arccos arctan exp log ln lg "  # noqa: SIM905
@@ -36,7 +36,7 @@ class _UnreadableError(Exception):
 @lru_cache(512)
 def plain_math(latex: str) -> str:
     """Empty if the LaTeX is bad, or has a command that ordinary characters cannot say."""
-    tokens = deque(re.findall(r"\\[A-Za-z]+|\\.|.", latex + "}", re.DOTALL))
+    tokens = deque(re.findall(r"\\text\{[^{}]*\}|\\[A-Za-z]+|\\.|.", latex + "}", re.DOTALL))
     try:
         text = _group(tokens, 0)
     except (_UnreadableError, IndexError):
@@ -77,6 +77,8 @@ def _part(tokens: deque[str], depth: int) -> str:
         if all(each in small for each in script.replace(" ", "")):
             return "".join(small.get(each, "") for each in script)
         return token + _bracketed(script)
+    if token.startswith("\\text{"):
+        return text_of(token[6:-1])
     if not token.startswith("\\"):
         return {"-": "−", "'": "′", "~": " "}.get(token, token)
     return _command(token[1:], tokens, depth)
@@ -95,7 +97,7 @@ def _command(name: str, tokens: deque[str], depth: int) -> str:
         return name
     if name not in _COMMANDS:
         raise _UnreadableError
-    if name in ("nabla", "partial", "Delta") and tokens[0] == " ":
+    if name in ("nabla", "partial", "Delta", "lVert", "lvert", "langle") and tokens[0] == " ":
         tokens.popleft()
     return _COMMANDS[name]
 

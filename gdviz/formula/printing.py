@@ -1,8 +1,10 @@
 """An expression as it is written, and its LaTeX, with fractions, powers, roots and only the brackets that it needs."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 from gdviz.core.plain_math import OPERATOR_NAMES
@@ -54,6 +56,13 @@ def latex_of(node: Written) -> str:
     return _print(node).latex
 
 
+def written_names(names: Sequence[str]) -> list[Written]:
+    """Parameters. Those that would look alike, as theta0 and θ0 would, stay as they were typed."""
+    looks = [symbol_latex(name) for name in names]
+    counts = Counter(looks)
+    return [Written("name" if counts[look] == 1 else "verbatim", name) for name, look in zip(names, looks, strict=True)]
+
+
 def _print(node: Written, small: bool = False) -> _Printed:
     """In an exponent, which is `small`, a quotient is written on one line."""
     match node.op:
@@ -79,9 +88,9 @@ def _print(node: Written, small: bool = False) -> _Printed:
 
 
 def _number(text: str) -> _Printed:
-    digits, _, exponent = text.replace("inf", r"\infty ").replace("nan", r"\text{NaN}").partition("e+")
-    scientific = re.fullmatch(r"(-?)([0-9.]+)e(-?[0-9]+)", digits + "e" + exponent if exponent else digits)
+    scientific = re.fullmatch(r"(-?)([0-9.]+)e(-?[0-9]+)", text)
     if not scientific:
+        digits = text.replace("inf", "∞").replace("nan", r"\text{NaN}")
         return _Printed(digits, _Binds.PRODUCT if digits.startswith("-") else _Binds.ATOM)
     sign, mantissa, power = scientific.groups()
     if mantissa == "1" and not sign:
@@ -158,7 +167,7 @@ def _side_by_side(factors: Sequence[_Printed]) -> _Printed:
     shown = [_within(factors[0], _Binds.PRODUCT), *(_unsigned(each, _Binds.PRODUCT) for each in factors[1:])]
     shown = [_fenced(each) if _has_slash(each) else each for each in shown]
     latex = shown[0].latex
-    for before, factor in zip(shown, shown[1:], strict=False):
+    for before, factor in pairwise(shown):
         follows_number = before.latex[-1].isdigit()
         starts_number = factor.latex[0].isdigit() or (follows_number and factor.latex.startswith(r"\frac"))
         if starts_number or before.worded or (factor.worded and not follows_number):
@@ -196,6 +205,6 @@ def _call(name: str, arguments: Sequence[Written], small: bool) -> _Printed:
         return _Printed(rf"\sqrt{degree}{{{printed[0].latex}}}", _Binds.POWER, printed[0].tall)
     if name == "abs":
         return _Printed(rf"\left|{printed[0].latex}\right|", tall=printed[0].tall)
-    head = _FUNCTIONS.get(name) or (rf"\{name}" if name in OPERATOR_NAMES else rf"\operatorname{{{name}}}")
+    head = _FUNCTIONS.get(name) or (rf"\{name}" if name in OPERATOR_NAMES else rf"\operatorname{{{name.replace('_', '')}}}")
     inside = _fenced(_Printed(", ".join(each.latex for each in printed), tall=any(each.tall for each in printed)))
     return inside._replace(latex=head + inside.latex, binds=_Binds.POWER)

@@ -4,7 +4,6 @@ The stages of reading are imported at first use, so a run with no formula does n
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,7 +11,6 @@ from types import MappingProxyType
 
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
-from gdviz.core.symbols import symbol_latex
 from gdviz.formula import graph
 from gdviz.formula.formula import Formula
 from gdviz.formula.functions import CONSTANTS, function
@@ -21,7 +19,7 @@ from gdviz.formula.lexing.tokens import FormulaError, Token
 from gdviz.formula.parsing import phrases
 from gdviz.formula.parsing.names import natural_order, stem
 from gdviz.formula.parsing.phrases import Phrase
-from gdviz.formula.printing import Written
+from gdviz.formula.printing import Written, written_names
 
 MOST_PARAMETERS = 200
 _KEPT_DIFFERENCES = 512
@@ -223,9 +221,7 @@ def _read(
     from gdviz.formula.parsing.grammar import read  # Lark loads only when there is a formula to read
 
     leaves = {}
-    looks = Counter(map(symbol_latex, parameters))
-    for index, name in enumerate(parameters):
-        written = Written("name" if looks[symbol_latex(name)] == 1 else "verbatim", name)  # x1 beside x_1
+    for index, (name, written) in enumerate(zip(parameters, written_names(parameters), strict=True)):
         leaves["PARAMETER", name] = graph.parameter(index), name if is_word(name) else _quoted(name), written
     for index, name in enumerate(columns):
         leaves["COLUMN", name] = graph.column(index), _quoted(name), Written("verbatim", name)

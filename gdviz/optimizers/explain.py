@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from gdviz.core import Array
 from gdviz.core.i18n import N_, _
 from gdviz.core.markup import Equation
 from gdviz.core.numbers import show
-from gdviz.core.symbols import symbol_latex
+from gdviz.core.symbols import line_latex
 from gdviz.formula.printing import Written, latex_of
 from gdviz.optimizers.base import COMMON_CAPTIONS, MOMENTUM, Caption, Optimizer, State
 from gdviz.optimizers.compile.tracing import Tape, Traced, bare
@@ -56,6 +56,10 @@ _WRITTEN = {
     "less_equal": ("{} ≤ {}", 0.5, (1, 1)),
 }
 
+_CHAINS = {"add": ("sum", "+"), "subtract": ("sum", "-"), "multiply": ("product", "*"), "divide": ("product", "/")}
+_COMPARISONS = {"greater": ">", "less": "<", "greater_equal": "≥", "less_equal": "≤"}
+_CALLS = {"absolute": "abs", "maximum": "max", "minimum": "min", "log": "ln"}
+
 MOST_AXES = 12
 
 
@@ -76,12 +80,12 @@ class Term:
     @property
     def equation(self) -> Equation:
         """The line in symbols."""
-        symbol = symbol_latex(self.symbol)
+        symbol = _symbol(self.symbol)
         if not self.formula:
-            return Equation(symbol, self.symbol, self.role)
+            return Equation(latex_of(symbol), self.symbol, self.role)
         relation = "←" if self.name == "theta" else "="
-        right = self.written or Written("verbatim", self.formula)
-        latex = latex_of(Written("relation", relation, (Written("latex", symbol), right)))
+        right = self.written or Written("latex", line_latex(self.formula))
+        latex = latex_of(Written("relation", relation, (symbol, right)))
         return Equation(latex, f"{self.symbol} {relation} {self.formula}", self.role)
 
 
@@ -150,6 +154,7 @@ def explain(optimizer: Optimizer, theta: Array, g: Array, lr: float, t: int, sta
     }
     names = {id(node): entries[key].symbol for key, node in [*shown.items(), *memory.items(), ("g", gradient)]}
     names |= {id(array): entries[key].symbol for key, array in _untraced_terms(shown)}
+    names |= {id(number): f"−{entries[key].symbol}" for key, number in _untraced_negatives(shown)}
     terms = tuple(_term(key, entries[key], node, names) for key, node in shown.items() if np.ndim(bare(node)) <= 1)
 
     shares = {role: share for role, share in (split(step, roles) or {}).items() if np.any(bare(share.node) != 0)}
@@ -175,7 +180,7 @@ def explain(optimizer: Optimizer, theta: Array, g: Array, lr: float, t: int, sta
 
 def _untraced_terms(shown: State) -> Iterator[tuple[str, Array]]:
     """The plain arrays in the arithmetic that equal a shown term, as Newton's H⁻¹g does, each with that term's name."""
-    plain = {key: value for key, value in shown.items() if isinstance(value, np.ndarray) and key not in COMMON_CAPTIONS}
+    plain = {key: value for key, value in shown.items() if isinstance(value, np.ndarray) and key not in ("g", "theta")}
     waiting, seen = list(shown.values()), set()
     while waiting:
         node = waiting.pop()
@@ -184,6 +189,14 @@ def _untraced_terms(shown: State) -> Iterator[tuple[str, Array]]:
             waiting += node.args
         elif isinstance(node, np.ndarray):
             yield from ((key, node) for key, value in plain.items() if np.array_equal(node, value))
+
+
+def _untraced_negatives(shown: State) -> Iterator[tuple[str, Any]]:
+    """The plain factor of the step, if it is minus a shown number, as in a line search's −α·g, with that term's name."""
+    step = shown["step"]
+    if isinstance(step, Traced) and step.op == "multiply" and isinstance(step.args[0], np.floating):
+        numbers = {key: value for key, value in shown.items() if not isinstance(value, Traced) and not np.ndim(value)}
+        yield from ((key, step.args[0]) for key, value in numbers.items() if value and step.args[0] == -value)
 
 
 def _inferred(name: str, role: str) -> Caption:
@@ -195,7 +208,7 @@ def _inferred(name: str, role: str) -> Caption:
 
 def _arrows(step: Any, shares: dict[str, Share], names: dict[int, str], theta: Array) -> list[Arrow]:
     def arrow(role: str, share: Share) -> Arrow:
-        formula = _write(share.node, names, None)[0]
+        formula = _write(share.node, names, None).text
         if len(formula) > _LONGEST_ARROW_FORMULA or "…" in formula:
             formula = ""
         vector = np.broadcast_to(bare(share.node), theta.shape)
@@ -213,12 +226,47 @@ def _term(name: str, entry: Caption, node: Any, names: dict[int, str]) -> Term:
     if not isinstance(node, Traced) or node.op == "input":
         return Term(name, *entry[:3], "∇J(θ)" if name == "g" else "", (), value)
     others = {key: other for key, other in names.items() if key != id(node)}
-    worked = tuple(_write(node, others, axis)[0] for axis in range(min(value.size, MOST_AXES)))
-    return Term(name, *entry[:3], _write(node, others, None)[0], worked, value)
+    worked = tuple(_write(node, others, axis).text for axis in range(min(value.size, MOST_AXES)))
+    in_symbols = _write(node, others, None)
+    return Term(name, *entry[:3], in_symbols.text, worked, value, in_symbols.tree)
 
 
-def _write(node: Any, names: dict[int, str], axis: int | None, depth: int = 0) -> tuple[str, float]:
-    """A node in symbols, or with `axis` in that axis's numbers, and how tightly the text binds.
+class _Wording(NamedTuple):
+    """A node as text, how tightly that binds, and the node as a tree to typeset."""
+
+    text: str
+    binds: float
+    tree: Written
+
+
+def _symbol(symbol: str) -> Written:
+    """A name from a user's rule, or one of the symbols that the built-in rules declare, such as Δθ or J − J*."""
+    if symbol.startswith("−"):
+        return Written("negative", args=(_symbol(symbol[1:]),))
+    if not set(symbol) & set("Δ∇′⁻−*"):
+        return Written("name", symbol)
+    if symbol.partition(" − ")[1]:
+        return Written("sum", "-", tuple(Written("latex", line_latex(side)) for side in symbol.split(" − ", 1)))
+    if "⁻" in symbol:
+        return Written("product", "*", (Written("latex", line_latex(symbol[:-1])), Written("name", symbol[-1])))
+    return Written("latex", line_latex(symbol))
+
+
+def _tree(op: str, args: tuple[Written, ...]) -> Written:
+    if op in _CHAINS:
+        kind, sign = _CHAINS[op]
+        if args[0].op == kind:
+            return Written(kind, args[0].text + sign, (*args[0].args, args[1]))
+        return Written(kind, sign, args)
+    if op in _COMPARISONS:
+        return Written("relation", _COMPARISONS[op], args)
+    if op in ("negative", "power"):
+        return Written(op, args=args)
+    return Written("call", _CALLS.get(op, op), args)
+
+
+def _write(node: Any, names: dict[int, str], axis: int | None, depth: int = 0) -> _Wording:
+    """A node in symbols, or with `axis` in that axis's numbers.
 
     `names` holds the symbols of the nodes that are not to be written out, by their `id`.
     """
@@ -226,13 +274,14 @@ def _write(node: Any, names: dict[int, str], axis: int | None, depth: int = 0) -
     if not name and isinstance(node, Traced) and node.op == "input":
         name = symbol_of(node.args[0])
     if name and axis is None:
-        return name, 4
+        return _Wording(name, 4, _symbol(name))
     if name or not isinstance(node, Traced) or depth > 8:
         values = np.ravel(bare(node))
         if axis is None and len(values) > 1:
-            return "…", 4
+            return _Wording("…", 4, Written("latex", r"\cdots"))
         value = float(values[min(axis or 0, len(values) - 1)])
-        return show(value).replace("-", "−"), 4 if value >= 0 else 1.2
+        text = show(value)
+        return _Wording(text.replace("-", "−"), 4 if value >= 0 else 1.2, Written("number", text))
     op, args = node.op, node.args
     if op == "where":
         taken = np.ravel(bare(args[0]))
@@ -242,9 +291,10 @@ def _write(node: Any, names: dict[int, str], axis: int | None, depth: int = 0) -
         op, args = "square", args[:1]
     template, binds, needs = _WRITTEN.get(op, (f"{op}({', '.join(['{}'] * len(args))})", 4, (0,) * len(args)))
     written = [_write(arg, names, axis, depth + 1) for arg in args]
-    text = template.format(*(t if tight >= need else f"({t})" for (t, tight), need in zip(written, needs, strict=True)))
+    operands = zip(written, needs, strict=True)
+    text = template.format(*(each.text if each.binds >= need else f"({each.text})" for each, need in operands))
     if axis is not None:
         text = text.replace("·", " × ")
     if text[0] == "−":
         binds = min(binds, 1.2)
-    return text, binds
+    return _Wording(text, binds, _tree(op, tuple(each.tree for each in written)))

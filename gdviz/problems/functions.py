@@ -53,9 +53,8 @@ class FormulaObjective(Objective):
     def understood(self) -> str:
         return self.formula.understood
 
-    @property
-    def equations(self) -> tuple[Equation, ...]:
-        return (formula_loss(self.formula, 0.0 if self.l1 is None else float(self.l1.max())),)
+    def equations(self, l1: float) -> tuple[Equation, ...]:
+        return (formula_loss(self.formula, l1),)
 
     @cached_property
     def _residuals(self) -> tuple[Formula, ...]:

@@ -11,6 +11,7 @@ from gdviz.core.arrays import along, summed
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.markup import Equation
+from gdviz.core.symbols import all_subscripted
 from gdviz.formula.graph import Node
 from gdviz.problems.algebra import differences
 from gdviz.problems.constraints.feasible_set import FeasibleSet
@@ -128,9 +129,11 @@ class Objective(ABC):
         """The formula as it was read, where the loss is one."""
         return ""
 
-    @property
-    def equations(self) -> tuple[Equation, ...]:
-        """The loss as mathematics, after any model that it uses. Empty where it is the user's own code."""
+    def equations(self, l1: float) -> tuple[Equation, ...]:
+        """The loss as mathematics, with an L1 penalty of this strength, after any model that it uses.
+
+        Empty where it is the user's own code.
+        """
         return ()
 
     @property
@@ -166,7 +169,7 @@ class Objective(ABC):
     @property
     def labels(self) -> tuple[str, ...]:
         """The names as they are shown, in the user's language."""
-        return self.names
+        return all_subscripted(self.names)
 
     scalar_gradient: Callable[[Floats], Floats] | None = None
     """The gradient on Python floats, equal to the last bit, where there is one. Small single runs are faster on it."""

@@ -63,7 +63,7 @@ def test_the_dashed_arrow_points_straight_downhill_whatever_the_rule_is_given(op
 def test_a_gradient_that_is_not_the_true_one_is_not_called_so(open_window):
     ui = open_window(data=LINE, batch_size=2, lr=0.01, noise=0.5, clip=3, start="0,0")
     given = "g = ∇J of the mini-batch + noise, clipped to 3"
-    working = ui.window.step.working.toPlainText()
+    working = ui.window.step.working.text()
     assert given in painted(ui, "map") and given in working and "∇J(θ)" not in working
     assert "The true ∇J is (−12.1, −42.1)." in working
 

@@ -57,7 +57,7 @@ def test_backpropagation_is_acted_out_and_goes_on_into_the_rule(open_window):
     panel, seen = ui.window.step, []
     ui.type(panel.row, "7")
     assert ui.experiment.view.row == 6
-    text = panel.working.toPlainText()
+    text = panel.working.text()
     assert f"across = {label(X[6, 0])}" in text and "(batch size 8)" in text
     ui.click(panel.slow)
     for _stage in range(12):

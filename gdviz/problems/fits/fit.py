@@ -9,6 +9,7 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.arrays import along
 from gdviz.core.i18n import _
+from gdviz.core.markup import Equation
 from gdviz.core.work import tick
 from gdviz.problems.algebra import ticking
 from gdviz.problems.curvature import conjugate_axes
@@ -17,6 +18,7 @@ from gdviz.problems.fits.source import data_source, fit_source
 from gdviz.problems.models.base import Model, Standard
 from gdviz.problems.models.network import Network
 from gdviz.problems.models.whitening import DEPENDENT, Coordinates, unit_columns
+from gdviz.problems.notation import fit_equations
 from gdviz.problems.objective import MOST_FOR_MATRIX, Objective
 from gdviz.problems.residuals import fit_jacobian
 from gdviz.problems.scripts.excerpts import Excerpts
@@ -93,6 +95,10 @@ class Fit(Objective):
     @property
     def labels(self) -> tuple[str, ...]:
         return self.model.labels(self.data.feature_titles)
+
+    def equations(self, l1: float) -> tuple[Equation, ...]:
+        classes = max(self.model.outputs, 2) if self.classifies else 0
+        return fit_equations(self.model.equation(self.data.feature_titles), self.loss.formula, classes, self.l2, l1)
 
     @property
     def notes(self) -> tuple[str, ...]:

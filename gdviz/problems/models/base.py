@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.markup import Equation
 from gdviz.problems.fits.penalty import Penalty, Ridge
 from gdviz.problems.models.whitening import Coordinates
 from gdviz.problems.scripts.excerpts import Excerpts
@@ -125,6 +126,10 @@ class Model(ABC):
     def labels(self, feature_titles: Sequence[str]) -> tuple[str, ...]:
         """The D names as they are shown, given the F features' titles."""
         return self.names
+
+    def equation(self, feature_titles: Sequence[str]) -> Equation:
+        """What `forward` computes, as mathematics in the user's units."""
+        return Equation("f(x)", "f(x)")
 
     def whitened(self, x: Array, l2: float) -> "Model | None":
         """A `linear` model in whitened coordinates, if it has any. `l2` is relative to a mean squared error."""

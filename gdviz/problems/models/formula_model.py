@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gdviz.core import Array
@@ -11,6 +13,9 @@ from gdviz.problems.fits.penalty import MixedRidge, Penalty
 from gdviz.problems.models.base import Forward, Model, ModelSource
 from gdviz.problems.models.pilot import Rows, best_fit, polish_rows, second_look
 from gdviz.problems.models.whitening import DEPENDENT, Coordinates, Spectrum, times, unit_columns
+from gdviz.core.markup import Equation
+from gdviz.core.symbols import all_subscripted
+from gdviz.problems.notation import right_side
 from gdviz.problems.scripts.excerpts import Excerpts
 from gdviz.problems.scripts.literals import formula_functions
 
@@ -116,6 +121,12 @@ class FormulaModel(Model):
             return super().penalty(l2)
         root = np.sqrt(l2) * self.weights
         return MixedRidge(root[:, None] * self.coordinates.basis, root * self.coordinates.origin)
+
+    def labels(self, feature_titles: Sequence[str]) -> tuple[str, ...]:
+        return all_subscripted(self.names)
+
+    def equation(self, feature_titles: Sequence[str]) -> Equation:
+        return right_side(self.formula)
 
     def inputs(self, x: Array) -> Array:
         return np.ascontiguousarray(x.T)

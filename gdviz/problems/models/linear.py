@@ -11,6 +11,8 @@ from gdviz.core.i18n import N_, _
 from gdviz.core.numbers import raised
 from gdviz.core.work import tick
 from gdviz.problems.models.base import Forward, Model, ModelSource, Standard
+from gdviz.core.markup import Equation
+from gdviz.problems.notation import weighted_sum
 from gdviz.problems.scripts.excerpts import Excerpts
 
 _FORWARD = '''def forward(theta, x):
@@ -49,6 +51,9 @@ class Linear(Model):
 
     def labels(self, feature_titles: Sequence[str]) -> tuple[str, ...]:
         return _(self.names[0]), *self.terms(feature_titles)
+
+    def equation(self, feature_titles: Sequence[str]) -> Equation:
+        return weighted_sum(feature_titles, self.degree)
 
     def terms(self, features: Sequence[str]) -> list[str]:
         return [name + power for power in ["", *map(raised, range(2, self.degree + 1))] for name in features]

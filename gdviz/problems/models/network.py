@@ -13,6 +13,8 @@ from gdviz.problems.algebra import differences
 from gdviz.problems.models.activations import Activation
 from gdviz.problems.models.base import Forward, Model, ModelSource, Standard
 from gdviz.problems.models.first_weights import Initializer
+from gdviz.core.markup import Equation
+from gdviz.problems.notation import layered
 from gdviz.problems.scripts.excerpts import Excerpts
 
 _FORWARD = '''def layers(theta):
@@ -176,6 +178,9 @@ class Network(Model):
             return 0.0
         w, b = self.layers(theta)[0]
         return float(np.mean(np.abs(w @ inputs + b) > 5))
+
+    def equation(self, feature_titles: Sequence[str]) -> Equation:
+        return layered(len(self.shapes), self.activation.symbol)
 
     def inputs(self, x: Array) -> Array:
         return self.standard.apply(x.T)

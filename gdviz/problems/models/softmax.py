@@ -7,6 +7,8 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.problems.models.base import Forward, Model, ModelSource
 from gdviz.problems.models.linear import Linear
+from gdviz.core.markup import Equation
+from gdviz.problems.notation import from_latex
 from gdviz.problems.scripts.excerpts import Excerpts
 
 _FORWARD = '''def forward(theta, x):
@@ -40,6 +42,11 @@ class Softmax(Model):
 
     def labels(self, feature_titles: Sequence[str]) -> tuple[str, ...]:
         return self._for_each_class(self.columns.labels(feature_titles))
+
+    def equation(self, feature_titles: Sequence[str]) -> Equation:
+        if self.columns.degree > 1:
+            return from_latex(rf"W (x, \ldots, x^{{{self.columns.degree}}}) + b")
+        return from_latex("W x + b")
 
     def inputs(self, x: Array) -> Array:
         return self.columns.inputs(x)

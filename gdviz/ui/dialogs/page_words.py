@@ -1,14 +1,16 @@
 """A scene's title, notes, question and answer."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QScrollArea, QWidget
 
 from gdviz.core.i18n import Text, _, language, localized
+from gdviz.core.markup import is_marked
 from gdviz.ui.dialogs.base import fill
 from gdviz.ui.fields import Form
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import button, check, label
+from gdviz.views.typeset.labels import WordsLabel
 
 
 class PageDialog(QDialog):
@@ -32,17 +34,40 @@ class PageDialog(QDialog):
                 title, QPlainTextEdit(localized(self._before[name]), tabChangesFocus=True), help
             )
             box.setFixedHeight(lines * box.fontMetrics().lineSpacing() + 14)
+        self.preview = WordsLabel()
+        self.preview.setAccessibleName(_("Preview"))
+        self.preview.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.preview.setContentsMargins(5, 4, 5, 4)
+        self._previewed = QScrollArea(widgetResizable=True)
+        self._previewed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._previewed.setWidget(self.preview)
+        self._previewed.setFixedHeight(5 * self.fontMetrics().lineSpacing() + 14)
+        form.add(_("Preview"), self._previewed, _("The words as they will be shown."))
+        self._form = form
+        self._pause = QTimer(self, singleShot=True, interval=120)
+        self._pause.timeout.connect(self._show_preview)
+        for box in self.boxes.values():
+            box.textChanged.connect(self._pause.start)
+        self._show_preview()
+        markup = _(r"Write mathematics in LaTeX between dollar signs, as in $\eta < 2/L$, and **bold** or *italic* so.")
         help = _("Untick this to leave your changes in both scenes.")
         words = _("Undo my changes to scene {number}, and keep them only in the new one").format(number=place.index + 1)
         self.restore = check(words, lambda _on: None, help)
         self.restore.setChecked(True)
         hint = _("These words are for English. Switch the language to write them in another as well.")
+        hints = label(markup, "muted"), label(hint, "muted")
         self.ok = button(_("Add the scene") if adding else _("Apply"), self._apply, primary=True)
-        fill(self, _("Scene"), form, self.restore, label(hint, "muted"), buttons=[self.ok], closing=_("Cancel"))
+        fill(self, _("Scene"), form, self.restore, *hints, buttons=[self.ok], closing=_("Cancel"))
         self.restore.setVisible(adding and context.pages.in_lesson and place.strayed)
         self.setMinimumWidth(540)
         self.ok.setDefault(True)
         self.title.setFocus()
+
+    def _show_preview(self) -> None:
+        """Of each box that has markup. It appears with the first, and then stays, so that the dialog holds still."""
+        marked = [box.toPlainText().strip() for box in self.boxes.values() if is_marked(box.toPlainText())]
+        self.preview.setText("\n".join(marked))
+        self._form.show_row(self._previewed, bool(marked) or self._previewed.isVisible())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape also ends the input of a Chinese word, so it does not throw away what has been typed."""

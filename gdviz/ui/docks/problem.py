@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMenu
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
+from gdviz.core.markup import Equation
 from gdviz.core.numbers import show, typed
 from gdviz.core.settings import numbers
 from gdviz.core.text import listed
@@ -21,6 +22,8 @@ from gdviz.ui.sources import Sources
 from gdviz.ui.state.context import Context
 from gdviz.ui.state.edits import FIRST_FORMULA
 from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
+from gdviz.views.typeset.equations import loss_of
+from gdviz.views.typeset.labels import FormulaLabel
 
 _MOST_NUMBERS = 500
 """A longer start is shown with an ellipsis. It can be cleared or replaced, but not edited."""
@@ -41,7 +44,8 @@ class ProblemPanel(Panel):
         describe(self.formula, _("Formula"), _("The loss, such as x^2 + 3y^2. Press Enter, then Space to play."))
         self.formula.typed.connect(self._type)
         self.formula.entered.connect(self.controller.end_gesture)
-        self.understood, self.teaches = label("", "muted"), label("", "muted")
+        self.understood, self.teaches = FormulaLabel(), label("", "muted")
+        self.understood.hide()
         self.offer = ConstantOffer(lambda constants: self._type(self.formula.text(), constants))
         self.formula.reported.connect(self.offer.follow)
         self.constants, self.constraints = ConstantsPart(context), ConstraintsPart(context)
@@ -70,7 +74,8 @@ class ProblemPanel(Panel):
     def refresh(self) -> None:
         experiment, started = self.controller.experiment, self.controller.started
         problem = experiment.problem
-        if started and started.race.experiment.problem == problem:
+        dragging = self.controller.dragging  # Then the race on show is always a little behind the slider.
+        if started and (dragging or started.race.experiment.problem == problem):
             race = started.race
         else:
             race = None
@@ -88,14 +93,13 @@ class ProblemPanel(Panel):
         else:
             text = function.formula
         self.formula.set_formula(text, self.controller.resting)
-        if race:
-            if understood:
-                words = f"J({', '.join(race.f.names[:8])}) = {understood[:300]}"
-                if problem.l1:
-                    words += f" + {show(problem.l1)} ‖θ‖₁"
-            else:
-                words = "\n".join([_("Your Python function"), *race.f.notes])
-            say(self.understood, "" if function and not problem.l1 else words)
+        if race and not problem.fit:
+            equation = None
+            if not understood:
+                equation = Equation("", "\n".join([_("Your Python function"), *race.f.notes]))
+            elif problem.l1 or not function:
+                equation = loss_of(race)[0]
+            self.understood.set_equation(equation, steady=dragging)
         say(self.teaches, localized(function.teaches) if function and not experiment.question else "")
         self.constants.refresh()
         self.constraints.refresh()

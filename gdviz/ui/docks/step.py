@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QSizePolicy, QSpinBox, QTextBrowser
+from PySide6.QtWidgets import QSizePolicy, QSpinBox
 
 from gdviz.core.i18n import N_, _
+from gdviz.core.markup import Equation
 from gdviz.core.numbers import show_all
+from gdviz.core.symbols import line_latex
 from gdviz.optimizers.explain import MOST_AXES, Term
 from gdviz.scene.backprop import MOST_UNITS, MOST_WEIGHTS, pass_stages
 from gdviz.scene.optimality import Balance
@@ -19,6 +21,7 @@ from gdviz.scene.step_parts import Trials
 from gdviz.scene.ticks import label as written
 from gdviz.scene.working import Passage, Working
 from gdviz.ui.docks.panel import Panel
+from gdviz.ui.docks.parts.working import Heading, WorkingPage
 from gdviz.ui.fields import Choice, describe
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import boxed, button, column, label, row
@@ -26,6 +29,8 @@ from gdviz.views.paint.styling import role_color
 from gdviz.views.paint.terms import given_gradient
 
 _ALL_AXES = 3
+
+Page = list[Heading | str]
 
 
 class StepPanel(Panel):
@@ -49,7 +54,7 @@ class StepPanel(Panel):
             self.row, _("Row"), _("The training row that is backpropagated. “first row” is the first of each batch.")
         )
         self.row.valueChanged.connect(lambda number: self.controller.look(row=number - 1 if number else None))
-        self.working = QTextBrowser(openLinks=False)
+        self.working = WorkingPage()
         self.working.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.working.setAccessibleName(_("This step"))
         self.working.setMinimumHeight(40)
@@ -100,7 +105,7 @@ class StepPanel(Panel):
         if self._shown is not None:
             self._shown, self._place = None, self.working.verticalScrollBar().value()
             self.heading.clear()
-            self.working.clear()
+            self.working.show_parts([])
 
     def follow(self, scene: Scene) -> None:
         detail, f = scene.detail, scene.race.f
@@ -115,6 +120,7 @@ class StepPanel(Panel):
             axes = list(range(len(f.names)))
         else:
             axes = [self.axis.value()]
+        changing = self.context.playback.playing or scene.preview
         key = (
             detail,
             scene.balance,
@@ -124,6 +130,7 @@ class StepPanel(Panel):
             axes,
             scene.theme,
             scene.chosen.label,
+            changing,
         )
         if key == self._shown:
             return
@@ -150,23 +157,24 @@ class StepPanel(Panel):
         passages = _passages(scene, detail, axes[0])
         if f.network:
             notes += _backprop_notes(scene, detail)
-        page = "".join(_passage(passage, scene) for passage in passages)
+        page = [part for passage in passages for part in _passage(passage, scene)]
         if scene.balance and step.t > detail.trace.steps:
             page += _balance(scene.balance, scene, axes)
-        page += "".join(_term(term, scene, axes) for term in terms)
+        page += [part for term in terms for part in _term(term, scene, axes)]
         if detail.trials and scene.stage is None:
             page += _trials(detail.trials, scene)
         if detail.centre and scene.stage is None:
             caption = N_("The point of the central path at this weight: the minimum of J − μ Σ ln(−c).")
             page += _term(Term("centre", "θ*(μ)", "momentum", caption, "", (), detail.centre[0][0]), scene, axes)
-        page += f"<p style='color:{scene.theme.muted}'>{html.escape(' '.join(notes))}</p>" * bool(notes)
+        if notes:
+            page.append(f"<p style='color:{scene.theme.muted}'>{html.escape(' '.join(notes))}</p>")
         bar = self.working.verticalScrollBar()
         if self._place is None:
             place = bar.value()
         else:
             place = self._place
         self._place = None
-        self.working.setHtml(page)
+        self.working.show_parts(page, changing)
         bar.setValue(place if scene.stage is None else bar.maximum())
         if scene.pass_stage and passages:
             self.working.scrollToAnchor(passages[-1].symbol)
@@ -213,9 +221,8 @@ def _backprop_notes(scene: Scene, detail: StepDetail) -> list[str]:
     return []
 
 
-def _heading(head: str, caption: str, role: str, scene: Scene, anchor: str = "") -> str:
-    style = f"margin:5px 0 0 0; color:{role_color(scene.theme, role).name()}"
-    return f"<p style='{style}' title='{html.escape(caption)}'><a name='{anchor}'></a><b>{html.escape(head)}</b></p>"
+def _heading(equation: Equation, caption: str, scene: Scene, anchor: str = "") -> Heading:
+    return Heading(equation, role_color(scene.theme, equation.role).name(), caption, anchor)
 
 
 def _line(working: str, value: str, scene: Scene) -> str:
@@ -224,34 +231,34 @@ def _line(working: str, value: str, scene: Scene) -> str:
     )
 
 
-def _passage(passage: Passage, scene: Scene) -> str:
-    lines = [_heading(passage.formula, passage.caption, passage.role, scene, passage.symbol)]
+def _passage(passage: Passage, scene: Scene) -> Page:
+    equation = Equation(line_latex(passage.formula), passage.formula, passage.role)
+    lines: Page = [_heading(equation, passage.caption, scene, passage.symbol)]
     for line in passage.lines:
         working = "".join(f"{part} = " for part in (line.name, line.working) if part)
         lines.append(_line(working, written(line.value), scene))
-    return "".join(lines)
+    return lines
 
 
-def _balance(balance: Balance, scene: Scene, axes: list[int]) -> str:
+def _balance(balance: Balance, scene: Scene, axes: list[int]) -> Page:
     """The KKT conditions where the run ended: −∇J, and the terms that should add up to it."""
     caption = _("At a minimum, −∇J is the sum of the active constraints' normals, each times its multiplier.")
-    lines = [_heading(balance.verdict, caption, "scale" if balance.holds else "gradient", scene)]
+    lines: Page = [_heading(Equation("", balance.verdict, "scale" if balance.holds else "gradient"), caption, scene)]
     for name, vector in [("−∇J", balance.downhill), *((force.name, force.vector) for force in balance.forces)]:
         lines.append(_line(f"{name} = ", show_all(vector[axes], 4).replace("-", "−"), scene))
-    return "".join(lines + [_line("", force.value, scene) for force in balance.forces if force.value])
+    return [*lines, *(_line("", force.value, scene) for force in balance.forces if force.value)]
 
 
-def _trials(trials: Trials, scene: Scene) -> str:
-    lines = [_heading(_("The line search's trials"), "", "", scene)]
+def _trials(trials: Trials, scene: Scene) -> Page:
+    lines: Page = [_heading(Equation("", _("The line search's trials")), "", scene)]
     for index, (multiple, loss) in enumerate(zip(trials.multiples, trials.losses, strict=True)):
         outcome = _("accepted trial") if index == trials.accepted else _("rejected trial")
         lines.append(_line(f"{index + 1}. α = {written(multiple)}, J = {written(loss)}: ", outcome, scene))
-    return "".join(lines)
+    return lines
 
 
-def _term(term: Term, scene: Scene, axes: list[int]) -> str:
-    head = f"{term.symbol} {'←' if term.name == 'theta' else '='} {term.formula}" if term.formula else term.symbol
-    lines = [_heading(head, _(term.caption), term.role, scene)]
+def _term(term: Term, scene: Scene, axes: list[int]) -> Page:
+    lines: Page = [_heading(term.equation, _(term.caption), scene)]
     values = np.ravel(term.value)
     for axis in axes if term.value.ndim else [0]:
         working, value = "", written(values[axis])
@@ -260,4 +267,4 @@ def _term(term: Term, scene: Scene, axes: list[int]) -> str:
         if axis < len(term.worked) and term.worked[axis] != value:
             working += term.worked[axis] + " = "
         lines.append(_line(working, value, scene))
-    return "".join(lines)
+    return lines

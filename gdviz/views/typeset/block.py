@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF, QPainter, QPainterPath, QTextLayout, QTextOption
+from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF, QPainter, QPainterPath, QPen, QTextLayout, QTextOption
 
 from gdviz.core.markup import Equation, Span, readable, spans
 from gdviz.views.typeset.background import pieces_of
@@ -24,6 +24,12 @@ _MOST_FORMULAS = 200
 
 _CLEARANCE = 0.12
 """Ems above and below a formula."""
+
+_PATH_EM = 100
+"""A path's units in an em. Qt's SVG and PDF round coordinates to a few digits."""
+
+_WEIGHT, _BOLD_WEIGHT = 0.012, 0.04
+"""Ems by which strokes are thickened. Outlines are not hinted, and would look pale beside the text."""
 
 _BLANK, _BREAK, _NEW_LINE = "\u00a0", "\u200b", "\u2028"
 _UNLIMITED = 1e6
@@ -62,6 +68,7 @@ class Block:
         self._text = ""
         self._formats: list[QTextLayout.FormatRange] = []
         self._insets: list[_Inset] = []
+        self._strut = _strut(content)
         formulas = 0
         for span in spans_of(content):
             pieces: tuple[Piece, ...] | None = ()
@@ -119,7 +126,7 @@ class Block:
         shrunk = min(1.0, room / max(max(piece.outline.width for piece in pieces), room))
         if shrunk < _SMALLEST:
             return False
-        if self._text and unicodedata.category(self._text[-1]) == "Lo":
+        if self._text and (unicodedata.category(self._text[-1]) == "Lo" or self._text[-1] in "，。、；：！？）"):
             self._text += _BREAK
         em *= shrunk
         blank = QFontMetricsF(self._font).horizontalAdvance(_BLANK)
@@ -149,6 +156,9 @@ class Block:
             insets = [each for each in self._insets if 0 <= each.index - line.textStart() < line.textLength()]
             ascent = max([line.ascent(), *((each.outline.ascent + _CLEARANCE) * each.em for each in insets)])
             descent = max([line.descent(), *((each.outline.descent + _CLEARANCE) * each.em for each in insets)])
+            if not lines:
+                em = MATH_SIZE * QFontInfo(self._font).pixelSize()
+                ascent, descent = max(ascent, self._strut[0] * em), max(descent, self._strut[1] * em)
             baseline = round(bottom + ascent)
             lines.append((line, insets, baseline))
             bottom = baseline + descent
@@ -168,16 +178,25 @@ def spans_of(content: str | Equation) -> tuple[Span, ...]:
     return spans(content)
 
 
+def _strut(content: str | Equation) -> tuple[float, float]:
+    """The least ascent and descent of the first line, in ems, so that little moves when plain text gives way."""
+    if not isinstance(content, Equation) or not content.latex:
+        return 0.0, 0.0
+    if r"\frac" in content.latex or r"\sum" in content.latex:
+        return 1.4, 0.8
+    return 1.0, 0.35
+
+
 def _breaks(pieces: Sequence[Piece], room: float) -> list[bool]:
-    """Whether a line may break after each piece. Within brackets it may only if they are wider than `room`."""
+    """Whether a line may break after each piece. What fits in `room` stays whole, and the rest parts at its top level."""
+    if len(pieces) == 1 or sum(piece.outline.width + piece.gap for piece in pieces) - pieces[-1].gap <= room:
+        return [False] * len(pieces)
+    top = min(piece.depth for piece in pieces[:-1])
+    ends = [index + 1 for index, piece in enumerate(pieces[:-1]) if piece.depth == top]
     breaks: list[bool] = []
-    width = 0.0
-    for index, piece in enumerate(pieces):
-        width += piece.outline.width + piece.gap
-        if piece.depth == 0:
-            breaks += [width - piece.gap > room] * (index - len(breaks)) + [index < len(pieces) - 1]
-            width = 0.0
-    return breaks
+    for end in ends:
+        breaks += [*_breaks(pieces[len(breaks) : end], room)[:-1], True]
+    return breaks + _breaks(pieces[len(breaks) :], room)
 
 
 @lru_cache(1024)
@@ -190,15 +209,15 @@ def _path(outline: Outline) -> QPainterPath:
     return path
 
 
-_PATH_EM = 100
-"""A path's units in an em. Qt's SVG and PDF round coordinates to a few digits."""
-
-
 def _paint_outline(painter: QPainter, inset: _Inset, origin: QPointF, color: QColor, font: QFont) -> None:
     painter.save()
     painter.translate(origin)
     painter.scale(inset.em / _PATH_EM, inset.em / _PATH_EM)
-    painter.fillPath(_path(inset.outline), color)
+    edge = QPen(color, _PATH_EM * (_BOLD_WEIGHT if inset.bold else _WEIGHT))
+    painter.setPen(edge if color.alpha() == 255 else Qt.PenStyle.NoPen)
+    painter.setBrush(color)
+    painter.drawPath(_path(inset.outline))
+    painter.setPen(color)
     for letters in inset.outline.letters:
         font = QFont(font)
         font.setPixelSize(max(1, round(letters.size * _PATH_EM)))

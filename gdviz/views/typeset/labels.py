@@ -14,7 +14,10 @@ _NARROWEST = 40
 _WIDEST_HINT = 600
 """Pixels."""
 
-_MOST_WIDTHS = 8
+_SCALES = 1.0, 0.9, 0.8, 0.7, 0.6, 0.5
+"""A label that is given less room than it asked for shrinks its content by the first of these that fits."""
+
+_MOST_WIDTHS = 12
 """Layouts that are kept. Qt asks for the height at several widths."""
 
 
@@ -27,6 +30,7 @@ class _TypesetLabel(QLabel):
         """None where the label's own plain text will do."""
         self._blocks: dict[int, Block] = {}
         self._waiting = False
+        self._held_height: int | None = None
         super().__init__(wordWrap=True, textFormat=Qt.TextFormat.PlainText)
         self.setProperty("role", role)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -84,6 +88,8 @@ class _TypesetLabel(QLabel):
         return self._blocks[width]
 
     def heightForWidth(self, width: int) -> int:
+        if self._held_height:
+            return self._held_height
         if not self._shown:
             return super().heightForWidth(width)
         return int(self.block(width).size.height()) + self._margins().height()
@@ -108,14 +114,18 @@ class _TypesetLabel(QLabel):
         if not self._shown:
             super().paintEvent(event)
             return
-        block, area, flag = self.block(self.width()), self.contentsRect(), Qt.AlignmentFlag
-        place = self.style().alignedRect(
-            Qt.LayoutDirection.LeftToRight, self.alignment() | flag.AlignAbsolute, block.size.toSize(), area
-        )
+        area = self.contentsRect()
+        for scale in _SCALES:
+            block = self.block(round(area.width() / scale) + self._margins().width())
+            if scale * block.size.height() <= area.height() + 1 and scale * block.size.width() <= area.width() + 1:
+                break
+        size = (block.size * scale).toSize()
+        place = self.style().alignedRect(Qt.LayoutDirection.LeftToRight, self.alignment(), size, area)
         with QPainter(self) as painter:
             self.drawFrame(painter)
-            top_left = QPointF(place.left(), max(place.top(), area.top()))
-            block.paint(painter, top_left, self.palette().color(self.foregroundRole()))
+            painter.translate(max(place.left(), area.left()), max(place.top(), area.top()))
+            painter.scale(scale, scale)
+            block.paint(painter, QPointF(), self.palette().color(self.foregroundRole()))
 
 
 class WordsLabel(_TypesetLabel):
@@ -135,6 +145,11 @@ class FormulaLabel(_TypesetLabel):
     def __init__(self, role: str = "") -> None:
         super().__init__(role)
 
-    def set_equation(self, equation: Equation | None) -> None:
+    def set_equation(self, equation: Equation | None, steady: bool = False) -> None:
+        """While `steady`, as in a drag, it keeps its height, so that nothing moves under the mouse."""
+        held = self.height() if steady and self.isVisible() else None
+        if held != self._held_height:
+            self._held_height = held
+            self.updateGeometry()
         self._show(equation if equation and equation.latex else None, equation.text if equation else "", keep=True)
         self.setVisible(equation is not None)

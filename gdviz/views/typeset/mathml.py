@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from gdviz.core.plain_math import OPERATOR_NAMES
+from gdviz.core.symbols import text_of
 
 LONGEST_LATEX = 4000
 """Characters."""
@@ -17,8 +19,8 @@ _MOST_WORK = 6000
 _EM = 4 / 3
 """The length, in ems of the type, that ziamath gives to "1em"."""
 
-_REFUSED = re.compile(r"\\(?:(?:re)?new(?:command|environment)|def|DeclareMathOperator|href|unicode)(?![A-Za-z])|alignat")
-"""Definitions and counts of columns can grow without bound, and the others are no mathematics."""
+_REFUSED = re.compile(r"\\(?:(?:re)?new(?:command|environment)|def|DeclareMathOperator|href|unicode)(?![A-Za-z])")
+"""Definitions can grow without bound, and the others are no mathematics."""
 
 _SYNONYMS = {r"\bm": r"\boldsymbol", r"\operatorname*": r"\operatorname", "{aligned}": "{align*}"}
 _SYNONYMS |= {r"\lVert": r"\left\|", r"\rVert": r"\right\|", r"\lvert": r"\left|", r"\rvert": r"\right|"}
@@ -43,13 +45,20 @@ _KIND_OF = {character: kind for kind, characters in _KINDS.items() for character
 _THIN, _MEDIUM, _THICK = 3 / 18, 4 / 18, 5 / 18
 """TeX's spaces, in ems."""
 
+_EXTRA_PADDING = 0.14
+_FOREIGN_SIZE = 0.88
+"""Of letters from the system's fonts, beside those of the formula."""
+
 
 class BadLatexError(ValueError):
     pass
 
 
 class Cut(NamedTuple):
-    """A stretch of a formula. The `gap` after it is in ems, and `depth` counts the brackets that are open there."""
+    """A stretch of a formula, and the `gap` after it in ems.
+
+    `depth` counts the brackets that are open there. It is −1 between two formulas, as in `a = 1,\\quad b = 2`.
+    """
 
     mathml: Element
     gap: float
@@ -73,7 +82,7 @@ class Reading:
             raise BadLatexError
         mode = "block" if display else "inline"
         root = self._cleaned(convert_to_element(re.sub(r"(?<!\\)%", r"\\%", latex), display=mode)[0], False)
-        if 2 * _work(root) > _MOST_WORK:
+        if _work(root) > _MOST_WORK:
             raise BadLatexError
         is_breakable = root.tag == "mrow" and not _is_fenced(root) and root.find("*[@linebreak]") is None
         self.cuts = _cut(list(root) if is_breakable else [root], mode)
@@ -88,6 +97,8 @@ class Reading:
                 copy.set(name, _ems(float(value[:-2])))
             elif name in _LENGTH_ATTRIBUTES or (name in _WORD_ATTRIBUTES and re.fullmatch("[a-z -]+", value)):
                 copy.set(name, value)
+        if element.tag == "mstyle" and not copy.attrib:  # It was a colour. ziamath cannot read one with no attribute.
+            copy.tag = "mrow"
         if element.tag in _TOKENS:
             return self._token(copy, element.text or "")
         for index, child in enumerate(element):
@@ -95,26 +106,27 @@ class Reading:
         if element.tag == "mover" and copy[-1].text in _ACCENTS:
             copy[-1].text = _ACCENTS[copy[-1].text or ""]
             copy[-1].set("stretchy", "false")
-        if element.tag in _ROWS:
-            copy[:] = _spaced(list(copy), small)
         if element.tag == "mrow" and len(copy) == 1 and _kind(copy[0]) == "ordinary":
             return copy[0]
+        for before, after in pairwise(copy):
+            if "mtable" in (before.tag, after.tag) and {_kind(before), _kind(after)} & {"open", "close"}:
+                (after if before.tag == "mtable" else before).set("stretchy", "true")
+        if element.tag in _ROWS:
+            copy[:] = _spaced(list(copy), small)
         return copy
 
     def _token(self, token: Element, text: str) -> Element:
-        if token.tag == "mtext":
-            text = re.sub(r"\\([_%&#$ {}])", r"\1", text)
         if text[1:] in OPERATOR_NAMES and text[0] == "\\":
             text = text[1:]
         if text.startswith("\\") and len(text) > 1 and token.tag != "mtext":
             raise BadLatexError
-        text = re.sub("&#x([0-9A-Fa-f]{1,5});", lambda code: chr(int(code[1], 16)), text)
+        text = text_of(text)
         if any(unicodedata.category(each) in ("Cc", "Cs", "Cn") for each in text):
             raise BadLatexError
         if token.tag == "mtext":
             token.set("mathvariant", token.get("mathvariant", "normal"))
             text = text.replace("-", "‐")  # ziamath draws a hyphen as a minus sign.
-        elif text in _KIND_OF or (token.tag == "mi" and len(text) > 1):
+        elif text in _KIND_OF or text in ("∂", "∇") or (token.tag == "mi" and len(text) > 1):
             token.tag, text = "mo", text.replace("*", "∗")
         if token.tag == "mo":
             token.attrib |= {"lspace": "0", "rspace": "0", "stretchy": token.get("stretchy", "false")}
@@ -123,13 +135,16 @@ class Reading:
         if all(map(self._has_glyph, text)):
             token.text = text
             return token
-        width = sum(1 if unicodedata.east_asian_width(each) in "WF" else 0.55 for each in text) * FOREIGN_SIZE
-        size = {"width": _ems(width), "height": _ems(0.88 * FOREIGN_SIZE), "depth": _ems(0.12 * FOREIGN_SIZE)}
+        width = sum(map(_foreign_width, text)) * _FOREIGN_SIZE
+        size = {"width": _ems(width), "height": _ems(0.88 * _FOREIGN_SIZE), "depth": _ems(0.12 * _FOREIGN_SIZE)}
         return Element("mspace", size, mathbackground="-".join(f"{ord(each):x}" for each in text))
 
 
-FOREIGN_SIZE = 0.88
-"""Of letters from the system's fonts, beside those of the formula."""
+def _foreign_width(letter: str) -> float:
+    """In ems. It is exact for Chinese. Other letters are squeezed if they prove wider."""
+    if unicodedata.east_asian_width(letter) in ("W", "F"):
+        return 1.0
+    return 0.3 if letter.isspace() else 0.6
 
 
 def _is_balanced(latex: str) -> bool:
@@ -143,7 +158,8 @@ def _is_balanced(latex: str) -> bool:
 
 def _work(element: Element) -> int:
     inside = len(element.text or " ") + sum(map(_work, element))
-    return inside * 2 if element.tag in _ROWS else inside
+    is_row = element.tag in _ROWS and not (element.tag == "msqrt" and len(element) == 1)
+    return inside * 2 if is_row else inside
 
 
 def _ems(length: float) -> str:
@@ -178,6 +194,9 @@ def _spaced(row: list[Element], small: bool) -> list[Element]:
     before = "start"
     for element in row:
         if element.tag == "mspace" and not element.get("mathbackground"):
+            if before == "comma" and _is_quad(element):  # It parts two formulas.
+                element.set("gap", "0.8")
+                before = "start"
             spaced.append(element)
             continue
         kind = _kind(element)
@@ -188,9 +207,25 @@ def _spaced(row: list[Element], small: bool) -> list[Element]:
             spaced.append(_space(width))
             if before in ("binary", "relation", "comma"):
                 spaced[-1].set("gap", str(width))
-        spaced.append(element)
+        spaced += _adjusted(element, kind)
         before = kind
     return spaced
+
+
+def _is_quad(space: Element) -> bool:
+    return space.get("width") in (_ems(1), _ems(2))
+
+
+def _adjusted(element: Element, kind: str) -> list[Element]:
+    """ziamath pads a fraction more than TeX does, and moves the scripts of a bracket or of "log" further out."""
+    if element.tag == "mfrac":
+        return [_space(-_EXTRA_PADDING), element, _space(-_EXTRA_PADDING)]
+    if element.tag in ("msub", "msup", "msubsup") and element[0].tag == "mo" and element[0].get("stretchy") == "false":
+        base = element[0]
+        if "minsize" not in base.attrib and (kind == "close" or base.text in ("log", "‖", "|")):
+            element[0] = Element("mspace", height=_ems(0.5), width="0em")
+            return [base, element]
+    return [element]
 
 
 def _space_between(before: str, after: str, small: bool) -> float:
@@ -212,9 +247,9 @@ def _cut(row: list[Element], mode: str) -> list[Cut]:
     stretch = Element("math", display=mode)
     for element in row:
         if element.get("gap"):
-            cuts.append(Cut(stretch, float(element.get("gap", 0)), depth))
+            cuts.append(Cut(stretch, float(element.get("gap", 0)), depth or -_is_quad(element)))
             stretch = Element("math", display=mode)
         else:
             stretch.append(element)
             depth = max(0, depth + {"open": 1, "close": -1}.get(_kind(element), 0))
-    return [*cuts, Cut(stretch, 0, 0)]
+    return [*cuts, Cut(stretch, 0, -1)]

@@ -6,9 +6,10 @@ Only numbers are taken from ziamath's SVG, so nothing that a user typed can reac
 import math
 import re
 import threading
+import warnings
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from gdviz.views.typeset.mathml import Reading
@@ -46,7 +47,7 @@ class Outline:
 
 
 class Piece(NamedTuple):
-    """A stretch of a formula. A line may break in the `gap` after it, where `depth` brackets are open."""
+    """A stretch of a formula. A line may break in the `gap` after it, and sooner where the `depth` is less."""
 
     outline: Outline
     gap: float
@@ -56,17 +57,22 @@ class Piece(NamedTuple):
 def typeset(latex: str, display: bool) -> tuple[Piece, ...]:
     """Nothing if the LaTeX is bad or too large. The first call takes 0.2 s, to import ziamath."""
     with _lock:
-        from ziamath.zmath import loadedfonts
-
-        font = loadedfonts["default"]
         try:
-            cuts = Reading(latex, display, lambda letter: bool(font.glyphindex(letter))).cuts
+            cuts = Reading(latex, display, lambda letter: bool(_font().glyphindex(letter))).cuts
             pieces = tuple(Piece(_outline(ElementTree.tostring(cut.mathml)), cut.gap, cut.depth) for cut in cuts)
         except Exception:  # Both libraries meet bad input with errors of every kind.
             return ()
     sizes = [size for piece in pieces for size in (piece.outline.width, piece.outline.ascent, piece.outline.descent)]
     is_drawn = any(piece.outline.strokes or piece.outline.letters for piece in pieces)
     return pieces if is_drawn and max(sizes) < _LARGEST else ()
+
+
+@cache
+def _font() -> Any:
+    warnings.filterwarnings("ignore", "path is deprecated", DeprecationWarning, "ziamath")  # As it finds its font.
+    from ziamath.zmath import loadedfonts
+
+    return loadedfonts["default"]
 
 
 @lru_cache(1024)
@@ -83,7 +89,7 @@ def _outline(mathml: bytes) -> Outline:
         ziamath.config.svg2 = was_svg2
     strokes: list[Stroke] = []
     letters = []
-    for shape in svg:
+    for shape in svg.iter():
         if shape.tag == "path":
             strokes += _path(shape)
         elif shape.tag == "rect" and re.fullmatch("[0-9a-f-]+", shape.get("fill", "")):

@@ -13,7 +13,7 @@ from tests.ui.driver import count_color
 def test_the_panel_works_the_step_in_the_colours_of_the_map(open_window):
     ui = open_window(formula="x^2+3y^2", start="-3,2", optimizers=["momentum:lr=0.1,beta=0.5"])
     ui.key("Right")
-    text = ui.window.step.working.toPlainText()
+    text = ui.window.step.working.text()
     assert "m = β·m + g\nx: 0.5 × (−6) + (−4.8) = −7.8" in text and "−0.1 × (−7.8) = 0.78" in text
     for role in ("gradient", "momentum"):
         assert role_color(LIGHT, role).name() in ui.window.step.working.toHtml()

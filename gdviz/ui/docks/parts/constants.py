@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.symbols import all_subscripted
 from gdviz.core.text import listed
 from gdviz.experiment.adjusting import UndefinedNames
 from gdviz.experiment.race import Race
@@ -86,7 +87,7 @@ class ConstantsPart(QWidget):
             names = []
         if names != list(self.chips):
             empty(self._grid)
-            self.chips = {name: button(name[:_LONGEST_CHIP], partial(self._toggle, name)) for name in names}
+            self.chips = {name: button(shown[:_LONGEST_CHIP], partial(self._toggle, name)) for name, shown in zip(names, all_subscripted(tuple(names)), strict=True)}
             abreast = _LETTERS_ABREAST // (2 + max((len(chip.text()) for chip in self.chips.values()), default=1))
             for index, chip in enumerate(self.chips.values()):
                 chip.setCheckable(True)
