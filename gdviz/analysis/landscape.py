@@ -44,6 +44,8 @@ _NARROWEST = 1e-9
 """A box that is narrower than this share of its position has too few digits left for a grid."""
 _MAX_TRUE_ASPECT = 3.0
 """A longer box is stretched to fill a map, since at equal scales it would be a thin strip."""
+_LEAST_INNER_SHARE = 0.15
+"""Of the heights of a widened map, for the range that was asked for. With less, it would have hardly a contour."""
 _WORTH_WIDENING = 1.04
 """A box that is within this factor of its room's shape leaves too little blank to be sampled twice."""
 
@@ -208,7 +210,7 @@ def widened(box: Box, shape: float | None) -> Box:
     if shape is None or len(box) != 4:
         return box
     aspect, longest = true_aspect(box), _MAX_TRUE_ASPECT / _WORTH_WIDENING
-    if aspect is None:
+    if aspect is None or max(map(abs, box)) > _FAR:
         return box
     growth = min(max(shape, 1 / longest), longest) / aspect
     if 1 / _WORTH_WIDENING <= growth <= _WORTH_WIDENING:
@@ -276,7 +278,7 @@ def filled(landscape: Landscape, shape: float | None) -> Landscape:
     shown, count = f.sampled(landscape.sampled_rows or f.rows), len(landscape.grid[0])
     if count**2 * shown.cost > _QUICK_WORK:
         count = min(count, _DEAR_WIDER)
-    wider = _sample(f, shown, plane, box, landscape.kind, count, landscape.final)
+    wider = _sample(f, shown, plane, box, landscape.kind, count, landscape.final, landscape.heights)
     return replace(landscape, wider=replace(wider, feasibility=_feasibility(f, plane, box, not landscape.final)))
 
 
@@ -286,7 +288,17 @@ def _feasibility(f: Objective, plane: Plane, box: Box, coarse: bool) -> Feasibil
     return Feasibility.of(f.constraints, plane, box, 61 if coarse else 161)
 
 
-def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str, count: int, final: bool) -> Landscape:
+def _sample(
+    f: Objective,
+    shown: Objective,
+    plane: Plane,
+    box: Box,
+    height: str,
+    count: int,
+    final: bool,
+    inner: Heights | None = None,
+) -> Landscape:
+    """The `inner` heights, of a part of the box, are kept if the rest would leave that part too few colours."""
     grid = tuple(np.linspace(low, high, count) for low, high in zip(box[::2], box[1::2], strict=True))
     points = np.array(np.meshgrid(*grid, indexing="ij")).reshape(len(grid), -1)
     loss, piece = np.empty(points.shape[1]), int(np.clip(_WORK_PER_TICK / (shown.cost + 5 * len(f.names)), 16, 16384))
@@ -296,6 +308,8 @@ def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str,
             loss[first : first + piece] = shown.value(plane.lift(points[:, first : first + piece]))
         loss = loss.reshape([count] * len(grid))
         heights = Heights.of(loss, height)
+        if inner and not np.ptp(heights(np.array([inner.low, inner.high]))) > _LEAST_INNER_SHARE:
+            heights = replace(inner, clipped=True)
         level = heights(loss)
         contours, field = np.zeros((0, 2)), (np.zeros((2, 0)), np.zeros((2, 0)))
         if len(grid) == 2:

@@ -145,7 +145,7 @@ def _telling_rates(race: Race, index: int, spans: dict[str, tuple[float, float]]
     if not converged.any():
         return spans["lr"]
     rates = axes["lr"]
-    first, last = np.argmax(converged >= _TELLING_SHARE * converged.max()), np.flatnonzero(converged)[-1]
+    first, last = int(np.argmax(converged >= _TELLING_SHARE * converged.max())), int(np.flatnonzero(converged)[-1])
     low = max(rates[max(first - 1, 0)] * most_steps / plan.max_steps, rates[0])  # More steps let slower rates arrive.
     high = rates[min(last + 2, len(rates) - 1)]
     return min(float(low), plan.lr / 2), max(float(high), plan.lr * 2)

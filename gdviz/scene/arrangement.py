@@ -46,7 +46,10 @@ class Need:
 
     def score(self, width: Array, height: Array) -> Array:
         """For cells of these sizes, which are broadcast against each other."""
-        across, down = np.maximum(width - self.margins[0], width / 20), np.maximum(height - self.margins[1], height / 20)
+        across, down = (
+            np.maximum(width - self.margins[0], width / 20),
+            np.maximum(height - self.margins[1], height / 20),
+        )
         sides = np.minimum(across, down * self.aspects[1]), np.minimum(down, across / self.aspects[0])
         shortfall = sum(np.log(np.minimum(side / least, 1)) for side, least in zip(sides, self.least, strict=True))
         gain = np.log(sides[0] * sides[1]) + self.spare * np.log(width * height)

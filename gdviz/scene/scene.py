@@ -163,6 +163,11 @@ class Scene(BaseScene[Runner]):
         return self.landscape.box
 
     @property
+    def fills_map(self) -> bool:
+        """Whether the map may show more than the `box`. A figure may not, nor basins, whose shares are of the box."""
+        return self.handles and not self.view.basins
+
+    @property
     def on_map(self) -> "Scene":
         """With the box and the landscape widened to `map_shape`."""
         if self.landscape is None or self.map_shape is None:

@@ -175,9 +175,9 @@ class Stage(BaseStage):
         self.show_views(replace(scene, map_shape=shape))
 
     def _map_shape(self, scene: Scene) -> float | None:
-        """The width over the height of the map's room. Basins are not widened, since their shares are of the range."""
+        """The width over the height of the map's room. None if it is not to be filled."""
         view = self.views.get("map")
-        if view is None or scene.view.basins:
+        if view is None or not scene.fills_map:
             return None
         sides = zip(view.size().toTuple(), MAP_MARGINS, strict=True)
         width, height = (max(side - margin * scene.theme.scale, 1) for side, margin in sides)

@@ -24,10 +24,12 @@ MAP_MARGINS = 112.0, 66.0
 """The pixels around a map's plot: its axes and colour bar, and its title and x axis."""
 _NEARLY_SQUARE = 1.2
 """Boxes that are chosen for the user vary within this aspect as the runs come in, so all such count as square."""
+_BLANK = 0.01
+"""The `spare` of a view that leaves room of the wrong shape blank."""
 
 _CURVE = Need((1.2, 2.4), weight=1.6)
-_BOX_3D = Need((1.0, 1.15), (240, 210), (65, 50), weight=1.3)
-_CONFUSION = Need((1.0, 1.0), margins=(60, 110), weight=0.7)
+_BOX_3D = Need((1.0, 1.15), (240, 210), (65, 50), weight=1.3, spare=_BLANK)
+_CONFUSION = Need((1.0, 1.0), margins=(60, 110), weight=0.7, spare=_BLANK)
 _OUTCOMES = Need((0.95, 1.8), (200, 170), (110, 95), weight=1.8)
 
 
@@ -81,7 +83,8 @@ def _map_need(scene: Scene) -> Need:
     if 1 / _NEARLY_SQUARE < aspect < _NEARLY_SQUARE:
         aspect = 1.0
     aspect = round(aspect, 2)  # A zoom changes its last digits.
-    return Need((aspect, aspect), (160, 100), MAP_MARGINS, weight=1.8, spare=0.2)
+    spare = 0.2 if scene.fills_map else _BLANK
+    return Need((aspect, aspect), (160, 100), MAP_MARGINS, weight=1.8, spare=spare)
 
 
 def _network_need(scene: Scene) -> Need:

@@ -48,8 +48,7 @@ def test_a_wide_network_is_summarised(open_window):
     assert "written out only for networks of up to" in ui.window.step.working.toPlainText()
     for name in ("map", "surface", "fit"):
         ui.menu(f"show={name}")
-    widths = {name: each.width() for name, each in ui.views.items()}
-    assert len(widths) == 6 and max(widths, key=widths.get) == "network"
+    assert len(ui.views) == 6 and view.width() >= 320 and view.height() >= 300
 
 
 def test_backpropagation_is_acted_out_and_goes_on_into_the_rule(open_window):

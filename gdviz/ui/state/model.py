@@ -140,7 +140,7 @@ class WindowModel:
         """Have the landscape fill a map of this width over height."""
         if shape != self._map_shape:
             self._map_shape = shape
-            if self.settled:
+            if self.settled and not self.sampling.cancelled:
                 self._follow_view()
 
     def _move_to(self, history: History, report: Report | None, then: Callable[[], None] | None) -> None:

@@ -31,7 +31,9 @@ class WatchStage(BaseStage):
         names = watch_views(scene)
         if self.alone in names:
             names = [self.alone]
-        self.place({name: WATCH_VIEWS[name] for name in names}, [WATCH_NEEDS[name] for name in names], scene.theme.scale)
+        self.place(
+            {name: WATCH_VIEWS[name] for name in names}, [WATCH_NEEDS[name] for name in names], scene.theme.scale
+        )
         self.show_views(scene)
         view = self.views.get(self._pointed_at)
         self.pointer.setVisible(view is not None and self._pointing.isActive())

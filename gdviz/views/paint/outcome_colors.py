@@ -38,7 +38,7 @@ def basin_color(index: int, theme: Theme) -> QColor:
     else:
         color = QColor.fromHslF(0.381966 * index % 1, 0.6, 0.8)
     if theme.dark:
-        return QColor.fromHslF(color.hslHueF(), 0.42, 0.47)
+        return QColor.fromHslF(color.hslHueF(), 0.36, 0.41)
     return color
 
 

@@ -123,7 +123,7 @@ class SweepView(PlotView[Scene]):
             share = (0.2 + 0.8 * rank / max(rank.max(), 1))[:, None]
             rgba[unfinished, :3] = share * rgb(status_color(Status.MAX_STEPS, theme)) + (1 - share) * rgb(theme.paper)
         self._cells.place(rgba, *self._grid)
-        self._bar = [((at - low) / (high - low), words) for at, words in log_ticks(low, high, 4)]
+        self._bar = [((at - low) / (high - low), words) for at, words in _step_ticks(low, high)]
         ticks = _ticker(self._sweep, self._names[1])
         span = float(self._grid[1][0]), float(self._grid[1][-1])
         remarks = []
@@ -283,6 +283,15 @@ def _doubling_ticks(low: float, high: float, most: float) -> Ticks:
     """Powers of two, for an axis that holds the base-10 logarithms of counts."""
     powers = linear_ticks(low / np.log10(2), high / np.log10(2), most, 1)
     return [(power * np.log10(2), str(2 ** round(power))) for power, _words in powers if power >= 0]
+
+
+def _step_ticks(low: float, high: float) -> Ticks:
+    """For a colour bar of logarithms of counts of steps. Evenly spaced counts would crowd at its top."""
+    counts = [first * 10**power for power in range(int(high) + 1) for first in (1, 2, 5)]
+    ticks = [(float(np.log10(count)), label(count)) for count in counts if low <= np.log10(count) <= high]
+    if 3 <= len(ticks) <= 6:
+        return ticks
+    return log_ticks(low, high, 4)
 
 
 def _step_span(logs: Array) -> tuple[float, float]:

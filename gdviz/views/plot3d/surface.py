@@ -165,8 +165,9 @@ class SurfaceView(View3D):
             return
         seen = np.isfinite(rim[:, 2]) & ~hidden(self._landscape.level, projection.eye, np.nan_to_num(rim))
         points, drawn = projection.pixels(rim), seen[:-1] & seen[1:]
-        stroke = marks.pen(faded(theme.ink, 0.6 if theme.dark else 0.4), theme.scale)
-        marks.segments(painter, points[:-1][drawn], points[1:][drawn], stroke)
+        stroke = marks.pen(faded(theme.ink, 0.55 if theme.dark else 0.4), 1.1 * theme.scale)
+        if drawn.any():
+            marks.joined(painter, points[:-1][drawn], points[1:][drawn], stroke, always=True)
 
     def _extent(self, projection: Projection) -> QRectF:
         """The pixels that the surface may cover."""
