@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import shiboken6
@@ -59,7 +60,9 @@ class Sheet:
         self.page = size if isinstance(size, Page) else Page.of(size, len(needs), layout)
         self._theme, self._last_step = figure_theme(scene.theme, layout, self.page), last_step
         self.scene = replace(scene, theme=self._theme)
-        self._heading = Heading(self.scene, layout, self.sheet.width(), is_for_print=self.page.exact and not self.page.border)
+        self._heading = Heading(
+            self.scene, layout, self.sheet.width(), is_for_print=self.page.exact and not self.page.border
+        )
         self._holder = QWidget(updatesEnabled=False)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
@@ -69,6 +72,8 @@ class Sheet:
         said = [runner.label for runner in scene.runners if layout.legend and self.page.exact]
         for name, view in self.views.items():
             view.captions = captions_of(layout, name, len(needs) == 1, said if len(said) == 1 else [])
+        self._stack: list[float] = []
+        """The views' heights, if the page's was chosen to hold them in one column."""
         self._keys = KeyStrip([], self.sheet.width(), self._theme)
         self._sets_keys_apart = self._theme.exact and scene.until is None  # A video's keys change from frame to frame.
         top = self._heading.height + self._add_legend(layout.legend)
@@ -120,7 +125,11 @@ class Sheet:
             raise InputError(message, "size")
         if self._theme.exact:
             needs = list(map(_tightened, needs))
-        cells = arrange(needs, width / scale, height / scale).cells(width, height)
+        if self._stack:
+            edges = [round(edge * height / sum(self._stack)) for edge in accumulate(self._stack, initial=0)]
+            cells = [(0, upper, width, lower - upper) for upper, lower in pairwise(edges)]
+        else:
+            cells = arrange(needs, width / scale, height / scale).cells(width, height)
         for view, cell in zip(self.views.values(), cells, strict=True):
             gap = _GAP * (self._theme.exact and cell[0] > 0)
             self._place(view, QRect(*cell).translated(0, top).adjusted(gap, 0, 0, 0))
@@ -137,6 +146,7 @@ class Sheet:
                 self._place(view, QRect(0, top, int(width), int(heights[-1])))
                 if view.frame and view.frame.square:
                     heights[-1] = min(view.height_to_fill(), _MOST_HEIGHT * width)
+        self._stack = heights
         return top + sum(heights)
 
     def _place(self, view: Any, place: QRect) -> None:
@@ -213,9 +223,12 @@ class Sheet:
 
 
 def _tightened(need: Need) -> Need:
-    """With tight margins and type that is known to be legible, a view does with less. None is a mere companion."""
-    (width, height), (across, down) = need.least, need.margins
-    return replace(need, weight=1.0, least=(0.55 * width, 0.8 * height), margins=(across - 15, down - 25))
+    """For a paper, where no view is a mere companion, and one of a free shape may be small or upright."""
+    (width, height), (narrowest, widest), (across, down) = need.least, need.aspects, need.margins
+    if widest > 2 * narrowest:
+        width, narrowest = 0.7 * width, 0.5 * narrowest
+    least = 0.75 * width, 0.8 * height
+    return replace(need, weight=1.0, aspects=(narrowest, widest), least=least, margins=(across - 10, down - 25))
 
 
 class Figure(Sheet):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QPainter
 
 from gdviz.core.i18n import _, localized
+from gdviz.core.markup import Equation
 from gdviz.experiment.figure_layout import AUTO, NONE, FigureLayout
 from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Scene
@@ -31,7 +32,10 @@ class Heading:
         lines: list[list[Block]] = []
         if race and layout.show_formula:
             walls = constraints_of(race)
-            for part in (*loss_of(race), *[_("subject to")] * bool(walls), *walls):
+            parts: list[str | Equation] = list(loss_of(race))
+            if walls:
+                parts += [_("subject to"), *walls]
+            for part in parts:
                 block = Block(part, themed_font(theme, 13), room, centred=True)
                 if not lines or _width([*lines[-1], block]) > room:
                     lines.append([])

@@ -5,9 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QBrush, QPainter, QPixmap
-from PySide6.QtWidgets import QDialog, QFrame, QLabel, QScrollArea, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QDialog, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
@@ -17,10 +16,9 @@ from gdviz.experiment.figure_layout import FigureLayout
 from gdviz.experiment.plugins import FILES
 from gdviz.export.figures.dress import installed_font
 from gdviz.export.figures.options import FIGURE_OPTIONS
-from gdviz.export.figures.page import with_preset
 from gdviz.export.figures.sizes import size_text
 from gdviz.export.pictures import figure_of
-from gdviz.export.request import FIGURES, NUMBERS, OF_STILLS, SECONDS, SIZE_HELP, VIDEOS, Request, usual_size
+from gdviz.export.request import FIGURES, NUMBERS, OF_STILLS, SECONDS, SIZE_HELP, VIDEOS, Request
 from gdviz.export.staging import ExportScene, turns, view_notes
 from gdviz.scene.scene import Scene
 from gdviz.scene.theme import THEMES
