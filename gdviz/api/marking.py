@@ -1,16 +1,21 @@
-"""Marking from Python."""
+"""Goals and marking from Python."""
 
 import os
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-from gdviz.api.sources import File
+from gdviz.api.results import Result
+from gdviz.api.sources import File, Source
 from gdviz.core.errors import InputError
 from gdviz.core.files import WouldLose
 from gdviz.core.i18n import _, sentences
 from gdviz.core.types import check_arguments, check_type
+from gdviz.experiment.experiment import Experiment
 from gdviz.experiment.files.storage import origin_of
+from gdviz.experiment.options import Options
+from gdviz.experiment.race import Race
+from gdviz.homework.judging import as_assigned
 from gdviz.homework.marking import Mark, Marker, lesson_named
 from gdviz.homework.sheet import checked_sheet, write_sheet
 from gdviz.homework.submissions import find_submissions, shown_name
@@ -51,3 +56,10 @@ def mark(
     for note in filter(None, [*marker.notes, skipped_note([*map(shown_name, found.skipped)])]):
         warnings.warn(note, stacklevel=2)
     return marks
+
+
+def assigned_scene(source: Source, options: Options, race: Race) -> Experiment | None:
+    """The scene with a goal that a call's race was made from, if that is known."""
+    if isinstance(source, Result):
+        return source.assigned
+    return as_assigned(options) if race.experiment.goal else None

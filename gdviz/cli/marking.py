@@ -24,7 +24,9 @@ from gdviz.homework.wording import skipped_note
 def mark(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="LESSON FILE_OR_FOLDER…", help=_("Your file or a built-in lesson, then the submissions.")),
+        typer.Argument(
+            metavar="LESSON FILE_OR_FOLDER…", help=_("Your file or a built-in lesson, then the submissions.")
+        ),
     ] = None,
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="FILE.csv", help=_("Also write the table of marks."))

@@ -7,9 +7,11 @@ import typer
 
 from gdviz.cli.output import progress
 from gdviz.cli.setup import recording_named
-from gdviz.core.i18n import _
+from gdviz.core.errors import InputError
+from gdviz.core.i18n import _, sentences
 from gdviz.experiment.options import Options
 from gdviz.experiment.race import prepare
+from gdviz.homework.judging import as_assigned, breach
 from gdviz.tables import UnclearTarget
 
 
@@ -36,6 +38,10 @@ def open_window(
             if options not in (Options(path=table), Options(data=table)):
                 raise  # The dialog would drop the other options.
             unclear_table = Path(table).expanduser()
+        assigned = as_assigned(options) if race and race.experiment.goal else None
+        reason = breach(assigned, race) if assigned and race else ""
+        if reason:  # The window would take the changed scene for the one that was set.
+            raise InputError(sentences(reason, _("Open the scene as it is, and unlock it.")))
         # With further options it is no longer what the file holds, so Save must not overwrite that unasked.
         if options == Options(path=options.path, scene=options.scene):
             path = options.stored

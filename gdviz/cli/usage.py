@@ -32,6 +32,9 @@ class Command(TyperCommand):
         formatter.write(_("Usage: {command} [OPTIONS]").format(command=ctx.command_path))
         if any(parameter.name == "path" for parameter in self.params):
             formatter.write(" [path]")
+        for parameter in self.params:
+            if parameter.nargs < 0:
+                formatter.write(f" {parameter.metavar}")
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _translate_headings()
@@ -85,7 +88,7 @@ def _pass_text(parameter: Any) -> None:
 
     A set-up's text needs no check here, since `Options` reads it.
     """
-    process, is_setup = parameter.process_value, parameter.name in ("path", *OPTIONS)
+    process, is_setup = parameter.process_value, parameter.name in ("path", "paths", *OPTIONS)
 
     def passing(ctx: Any, value: Any) -> Any:
         is_absent = value in (None, (), []) and not parameter.required

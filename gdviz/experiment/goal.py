@@ -37,7 +37,7 @@ class Goal(Frozen, frozen=True):
 
     @property
     def wanted_status(self) -> str | None:
-        """A goal that names neither a status nor a loss asks for convergence, so that a quick failure never meets it."""
+        """With neither a status nor a loss it asks for convergence, so that a quick failure never meets it."""
         if self.status is None and self.loss is None and self.validation_loss is None:
             return Status.CONVERGED.code
         return self.status

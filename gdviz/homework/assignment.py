@@ -76,8 +76,10 @@ def _plain_scenes(scene: Experiment) -> Iterator[Experiment]:
         model = "logistic" if fit.classifies else "linear"
         if fit.model.has_layers:
             model = "mlp:" + ",".join("1" * (1 + fit.model.detail.count(",")))
-        features = tuple(name for name in fit.data.names if name != fit.target)
-        problem = FitProblem(fit.data, model_from(model), fit.target, features, scale="none", constants=problem.constants)
+        features = tuple(name for name in fit.data.names if name != fit.target)[:1]
+        problem = FitProblem(
+            fit.data, model_from(model), fit.target, features, scale="none", constants=problem.constants
+        )
     unnamed = scene.but(racers=tuple(racer.but(name="") for racer in scene.racers), paths=())
     if "start" in scene.goal.free:
         unnamed = unnamed.but(start=None)

@@ -64,6 +64,14 @@ def run_and_judge(race: Race) -> Judgement:
 
 def judge_attempt(assigned: Experiment, race: Race, traces: Sequence[Trace]) -> Judgement:
     """Of a race that options have made from the scene `assigned`, and that may differ from it in anything."""
+    reason = breach(assigned, race)
+    if reason:
+        return Judgement(False, reason)
+    return judge(race.experiment, traces)
+
+
+def breach(assigned: Experiment, race: Race) -> str:
+    """What such a race changes that the goal locks, in a sentence or two. Empty if it keeps to the goal."""
     assert assigned.goal is not None
     attempt = race.experiment
     allowed = with_free_values(assigned, attempt)
@@ -71,12 +79,10 @@ def judge_attempt(assigned: Experiment, race: Race, traces: Sequence[Trace]) -> 
     if not locked:  # What the attempt left open has been chosen anew.
         if attempt.start is None and allowed.start not in (None, race.given_start):
             locked.append("start")
-        has_other_rate = any(racer.lr not in (None, plan.lr) for racer, plan in zip(allowed.racers, race.plans, strict=True))
-        if has_other_rate and not is_free(assigned.goal.free, "lr"):
+        pairs = zip(allowed.racers, race.plans, strict=True)
+        if not is_free(assigned.goal.free, "lr") and any(racer.lr not in (None, plan.lr) for racer, plan in pairs):
             locked.append("lr")
-    if locked:
-        return Judgement(False, refusal(assigned.goal, locked))
-    return judge(attempt, traces)
+    return refusal(assigned.goal, locked) if locked else ""
 
 
 def as_assigned(options: Options) -> Experiment | None:

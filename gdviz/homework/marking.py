@@ -43,7 +43,7 @@ class SceneMark:
 
 @dataclass(frozen=True)
 class Mark:
-    """One submission, with one of `scenes` for each that has a goal. With an `error`, it needs a look by the teacher."""
+    """One submission, with one of `scenes` for each that has a goal. With an `error`, the teacher should look."""
 
     file: str
     error: str | None

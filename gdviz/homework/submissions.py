@@ -49,10 +49,12 @@ def shown_name(path: Path) -> str:
 def _files_in(folder: Path) -> list[Path]:
     """A folder that cannot be read is listed itself, so that it is not lost from sight."""
     found: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=lambda error: found.append(Path(error.filename))):
+    errors: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
         tick()
         folders[:] = [name for name in folders if not _is_litter(name)]
         found += [Path(parent, name) for name in names if not _is_litter(name)]
+    found += [Path(error.filename) for error in errors]
     return sorted(found, key=lambda path: [natural_order(part.casefold()) for part in path.parts])
 
 

@@ -55,7 +55,7 @@ QCheckBox:focus {{ color: {accent}; }}
 QPushButton {{ border: 1px solid {line}; border-radius: 5px; padding: 4px 11px; background: {paper}; }}
 QPushButton:hover, QPushButton:focus, QToolButton:focus {{ border-color: {accent}; }}
 QPushButton:checked, QPushButton:pressed, QToolButton:checked {{ background: {tint}; }}
-QPushButton:disabled {{ color: {line}; }}
+QPushButton:disabled {{ color: {dimmed}; background: {panel}; }}
 QPushButton[role="primary"] {{ background: {accent}; color: {paper}; border-color: {accent}; font-weight: 600; }}
 QPushButton[role="primary"]:focus, QPushButton[role="primary"]:hover {{ border-color: {ink}; }}
 QPushButton[role="primary"]:disabled {{ background: {line}; border-color: {line}; color: {muted}; }}
@@ -92,6 +92,17 @@ QLabel[role="code"] {{ color: {muted}; background: {panel}; padding: 0 4px; }}
 QLabel[role="culprit"] {{ background: {tint}; padding: 1px 4px; font-weight: 600; }}
 QPlainTextEdit[role="output"] {{ border: none; border-radius: 0; padding-left: 6px; }}
 QFrame[role="lesson"] {{ background: {tint}; }}
+QFrame[role="goal"] {{ background: {panel}; border-bottom: 1px solid {line}; }}
+QLabel[role="badge"] {{ font-weight: 600; padding: 4px 0; color: {muted}; border: 2px solid {line};
+    border-radius: 6px; }}
+QLabel[state="missed"] {{ color: {warn}; border-color: {warn}; }}
+QLabel[state="met"] {{ color: {paper}; background: {good}; border-color: {good}; }}
+QLineEdit:disabled, QPlainTextEdit:disabled, QComboBox:disabled {{ background: {panel}; color: {muted};
+    border: 1px dashed {line}; }}
+QComboBox::down-arrow:disabled {{ image: none; }}
+QSlider::sub-page:horizontal:disabled {{ background: {line}; }}
+QSlider::handle:horizontal:disabled {{ border-color: {line}; background: {panel}; }}
+QCheckBox::indicator:checked:disabled {{ background: {dimmed}; border-color: {dimmed}; }}
 QFrame[role="notice"] {{ background: {paper}; border: 1px solid {bad}; border-left-width: 5px; }}
 QToolBar {{ border: none; border-top: 1px solid {line}; padding: 3px 8px; spacing: 4px; background: {panel}; }}
 QMenu {{ background: {paper}; border: 1px solid {muted}; padding: 3px; }}

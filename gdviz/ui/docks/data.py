@@ -36,7 +36,7 @@ class DataPanel(Panel):
         self.model = self.form.add(_("Model"), Choice(models), _("What turns the features into a prediction."))
         self.model.picked.connect(self._pick_model)
         self.degree = self.form.add(_("Degree"), TextField(), _("The highest power of each feature."))
-        self.degree.entered.connect(lambda text: context.edits.change_model(f"poly:{text}", self.degree.report))
+        self.degree.entered.connect(self._set_degree)
         self.units = self.form.add(_("Layers"), TextField(), _("The units in each hidden layer, such as 8,8."))
         self.units.entered.connect(lambda text: context.edits.change_model(f"mlp:{text}", self.units.report))
         self.network = NetworkPart(context, self.form)
@@ -84,10 +84,13 @@ class DataPanel(Panel):
             return
         kind, detail = problem.model.kind, problem.model.detail
         self.model.set_value(kind)
-        self.degree.set_text(detail if kind == "poly" else "", "2")
+        is_asked_for = experiment.goal is not None and self.controller.allows("degree", "model")
+        has_degree = kind == "poly" or (kind == "logistic" and bool(detail or is_asked_for))
+        self.degree.set_text(detail if has_degree else "", "2" if kind == "poly" else "1")
         self.units.set_text(detail if kind == "mlp" else "", "8")
         self.formula.set_formula(detail if kind == "formula" else "", self.controller.resting)
-        for field, name in ((self.degree, "poly"), (self.units, "mlp"), (self.formula, "formula")):
+        self.form.show_row(self.degree, has_degree)
+        for field, name in ((self.units, "mlp"), (self.formula, "formula")):
             self.form.show_row(field, kind == name)
         self.constants.refresh()
         self.scale.set_value(problem.scale_in_effect)
@@ -154,6 +157,9 @@ class DataPanel(Panel):
         usual = {"poly": "poly:2", "mlp": "mlp:8", "formula": f"{first}*{name} + {second}"}
         self._picked = usual.get(kind, kind)
         self.context.edits.change_model(self._picked, self._refuse_model)
+
+    def _set_degree(self, text: str) -> None:
+        self.context.edits.change_model(f"{self.model.value()}:{text}", self.degree.report)
 
     def _refuse_model(self, error: InputError | None) -> None:
         unclear = isinstance(error, UnclearTarget)

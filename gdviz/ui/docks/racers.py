@@ -179,7 +179,8 @@ class RacersPanel(Panel):
             if racer.lr is None and rate > limit:
                 notes.append(_("A larger rate did better in short trials."))
         started = self.controller.started
-        if racer.lr is not None and started and started.race.f.scaled and not self.controller.experiment.title:
+        is_own = not self.controller.experiment.title and self.controller.allows()
+        if racer.lr is not None and started and started.race.f.scaled and is_own:
             notes.append(_("Scaling is on. Set it to None if your own program does not scale."))
         if not self.controller.dragging:  # Nothing may shift during a drag.
             say(self.limit, sentences(*notes))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.files import WouldLose
-from gdviz.core.i18n import _, sentences
+from gdviz.core.i18n import N_, _, sentences
 from gdviz.ui.dialogs.base import ask, choose_file, present
 from gdviz.ui.homework.goals import Goals
 from gdviz.ui.state.context import Context
@@ -55,3 +55,11 @@ def _write_student_copy(window: QWidget, context: Context, path: Path, overwrite
 
     job = partial(write_student_copy, Goals(context.controller).lesson, path, [context.session.path], overwrite)
     context.workers.marking.call(job, written, refused, _("Exporting"))
+
+
+HOMEWORK_COMMANDS = {
+    "goal": (N_("Set this scene's goal…"), set_goal),
+    "student-copy": (N_("Save a student's copy…"), save_student_copy),
+    "mark": (N_("Mark submissions…"), mark_submissions),
+}
+"""Each action's name, with its untranslated title and what it does."""

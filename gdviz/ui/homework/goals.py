@@ -28,8 +28,12 @@ class Goals:
         """The open document, with each goal's free values as they were written, and not as they have been tried."""
         scenes = []
         for written, scene in zip(self._now.written, self._now.document.scenes, strict=True):
-            is_locked = scene.goal and scene.goal == written.goal
-            scenes.append(written if is_locked else scene)
+            if scene.goal is None or scene.goal != written.goal:
+                scenes.append(scene)
+            elif scene.problem.subject == written.problem.subject:
+                scenes.append(with_looks(written, scene))
+            else:  # Its view would not suit the model that was written.
+                scenes.append(written)
         return self._now.document.but(scenes=tuple(scenes))
 
     def write(self, goal: Goal | None) -> None:

@@ -81,7 +81,11 @@ class MarkingDialog(QDialog):
         index, theme = len(self.marks), self.context.controller.theme
         self.marks.append(mark)
         self.table.insertRow(index)
-        texts = self._name(self._found.files[index]), f"{mark.score} / {len(mark.scenes)}", sentences(*mark.remarks)
+        path = self._found.files[index]
+        why = sentences(*mark.remarks).replace(
+            mark.file, shown_name(Path(path.name))
+        )  # The folder would fill the cell.
+        texts = self._name(path), f"{mark.score} / {len(mark.scenes)}", why
         items = [QTableWidgetItem(text) for text in texts]
         if mark.error:
             items[2].setForeground(QColor(theme.bad))
