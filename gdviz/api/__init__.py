@@ -19,6 +19,7 @@ import numpy as np
 from gdviz.analysis import tune as tuner
 from gdviz.analysis.mapping import basins_of, sweep_of
 from gdviz.api.displayed import Displayed
+from gdviz.api.marking import assigned_scene, mark
 from gdviz.api.paths import check_paths, iterates
 from gdviz.api.results import Basins, Check, Result, Sweep, TunedResult, displayed_as
 from gdviz.api.sources import File, Source, earlier_race, options_of, prepared, recording_of, remember, with_its_file
@@ -41,11 +42,13 @@ from gdviz.export.notebook.cell import display, in_notebook, ipython
 from gdviz.export.notebook.drawing import can_open_window
 from gdviz.export.overwriting import protect_work
 from gdviz.export.request import Request
+from gdviz.homework.assignment import write_student_copy
+from gdviz.homework.judging import breach
 from gdviz.optimizers import OPTIMIZERS, Optimizer
 from gdviz.recording import storage
 from gdviz.recording.recording import Recording
 
-__all__ = ["InputError", "Optimizer", "Result", "register", "setting"]
+__all__ = ["InputError", "Optimizer", "Result", "mark", "register", "setting"]
 
 
 def run(source: Source = None, /, **setup: Unpack[Setup]) -> Result:
@@ -64,7 +67,8 @@ def run(source: Source = None, /, **setup: Unpack[Setup]) -> Result:
     """
     options = options_of(source, setup)
     document, index, race = prepared(source, options)
-    result = Result.of(run_race(race, None if options.base else options))
+    assigned = assigned_scene(source, options, race)
+    result = Result.of(run_race(race, None if options.base else options), assigned=assigned)
     remember(result, source, document, index)
     return result
 
@@ -96,8 +100,12 @@ def show(
     if isinstance(source, TorchWatch):
         recording = recording_of(source, paths, setup)
     elif source is not None or setup or paths:
-        document, index, race = prepared(source, options_of(source, setup), paths)
+        options = options_of(source, setup)
+        document, index, race = prepared(source, options, paths)
         check_paths(race)
+        assigned = assigned_scene(source, options, race)
+        if race.experiment.goal and (assigned is None or breach(assigned, race)):  # It is not the scene that was set.
+            document = document.with_scene(index, race.experiment.but(goal=None))
     if is_inline:
         if race is None:
             raise InputError(_("There is no display to open a window on. Give a result or a set-up to show it here."))
@@ -136,6 +144,7 @@ def save(
     seconds: float | None = None,
     fps: int | None = None,
     orbit: bool = False,
+    student: bool = False,
     overwrite: bool = False,
     **setup: Unpack[Setup],
 ) -> None:
@@ -153,11 +162,12 @@ def save(
         seconds: a video's length.
         fps: a video's frames a second. By default 30, or 20 for a GIF.
         orbit: whether the 3-D views circle once during a video.
+        student: whether to write a .toml copy of a lesson for students, without its answers.
         overwrite: whether to replace a file that holds other work. An input, or the running script, never is.
         **setup: as for `run`.
     """
     check_arguments(save, file=file, views=views, size=size, theme=theme, step=step, seconds=seconds, fps=fps)
-    check_arguments(save, orbit=orbit, overwrite=overwrite)
+    check_arguments(save, orbit=orbit, student=student, overwrite=overwrite)
     request = None
     if Path(file).suffix.lower() != (storage.SUFFIX if isinstance(source, TorchWatch) else ".toml"):
         request = Request.of(file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch))
@@ -169,6 +179,10 @@ def save(
     check_paths(race)
     inputs = [*saving.inputs_of(options), *_code_files(options.function)]
     with _keeping_other_work():
+        if student:
+            for note in write_student_copy(document, Path(file), inputs, overwrite):
+                warnings.warn(note, stacklevel=2)
+            return
         if request is None:
             path = saving.checked_path(Path(file), inputs)
             saving.save(with_its_file(source, document, index, path), path, overwrite=overwrite, prepared=race)

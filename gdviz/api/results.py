@@ -13,6 +13,7 @@ from gdviz.core.i18n import _
 from gdviz.core.patience import within
 from gdviz.diagnosis import results
 from gdviz.engine.trace import Trace
+from gdviz.experiment.experiment import Experiment
 from gdviz.experiment.race import Race, prepare
 from gdviz.export.notebook.drawing import Subject
 from gdviz.export.runs import Finished
@@ -20,6 +21,7 @@ from gdviz.export.summaries.blocks import Block, Verdict
 from gdviz.export.summaries.checks import described_check
 from gdviz.export.summaries.maps import described_basins, described_sweep
 from gdviz.export.summaries.runs import described, described_tuning, verdict_of
+from gdviz.homework.judging import Judgement, judge_attempt
 
 T = TypeVar("T")
 
@@ -50,8 +52,21 @@ class RunResult(Displayed, results.RunResult):
         return _subject_of(alone.race, alone.traces)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Displayed, results.Result):
     """A race that has been run: the names of the `parameters`, the `start`, and one of `runs` for each racer."""
+
+    assigned: Experiment | None = field(default=None, kw_only=True)
+    """The scene with a goal that it was made from, as its file has it."""
+
+    @property
+    def goal(self) -> Judgement | None:
+        """Whether the scene's goal is `met`, and `why`. None without a goal."""
+        return judge_attempt(self.assigned, self.race, self.traces) if self.assigned else None
+
+    def to_json(self) -> dict[str, Any]:
+        goal = self.goal
+        return super().to_json() | {"goal": None if goal is None else vars(goal)}
 
     @classmethod
     def of(cls, result: results.Result, **more: Any) -> Self:
@@ -59,6 +74,9 @@ class Result(Displayed, results.Result):
 
     def _blocks(self) -> Iterator[Block]:
         yield from described(self)
+        goal = self.goal
+        if goal is not None:
+            yield from goal.lines(self.race.experiment)
         yield from map(_verdict, self.runs)
 
     def _subject(self) -> Subject:

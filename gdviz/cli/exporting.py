@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gdviz.cli.marking import export_for_students
 from gdviz.cli.output import progress
 from gdviz.cli.setup import Overwrite, recording_named
 from gdviz.core.files import protect_inputs
@@ -31,8 +32,12 @@ def export(
     seconds: Annotated[str | None, typer.Option(metavar="X", help=_(SECONDS.help))] = None,
     fps: Annotated[str | None, typer.Option(metavar="N", help=_(FPS.help))] = None,
     orbit: Annotated[bool, typer.Option("--orbit", help=_("Circle the 3-D views once during the video."))] = False,
+    student: Annotated[bool, typer.Option("--student", help=_("Write a .toml copy without the answers."))] = False,
     overwrite: Overwrite = False,
 ) -> None:
+    if student:
+        export_for_students(options, output, overwrite)
+        return
     recorded = recording_named(options)
     request = Request.of(output, view or None, size, theme, step, seconds, fps, orbit, recorded is not None)
     protect_inputs(request.path, [recorded, options.stored, *inputs_of(options)])

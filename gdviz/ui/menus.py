@@ -14,6 +14,7 @@ from gdviz.tables import GENERATORS
 from gdviz.ui.base_window import BaseWindow
 from gdviz.ui.dialogs import help
 from gdviz.ui.dialogs.base import present
+from gdviz.ui.homework.commands import HOMEWORK_COMMANDS
 from gdviz.ui.stage import BaseStage
 from gdviz.views.catalog import VIEWS, available_views, wanted_views
 from gdviz.views.plot2d.progress import AGAINST, PLOTS
@@ -291,6 +292,9 @@ class Menus(QObject):
         self._add(menu, "scene-earlier", _("Move this scene earlier"), partial(pages.move, -1))
         self._add(menu, "scene-later", _("Move this scene later"), partial(pages.move, 1))
         self._add(menu, "remove-scene", _("Remove this scene"), pages.remove)
+        menu.addSeparator()
+        for name, (title, act) in HOMEWORK_COMMANDS.items():
+            self._add(menu, name, _(title), partial(act, window, self.context))
 
     def _help(self, menu: QMenu) -> None:
         window = self.window

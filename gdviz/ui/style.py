@@ -21,7 +21,7 @@ QDockWidget {{ font-weight: 600; titlebar-close-icon: url("{icons}/dock-close.sv
     titlebar-normal-icon: url("{icons}/dock-float.svg"); }}
 QDockWidget::close-button, QDockWidget::float-button {{ border: none; background: transparent; padding: 0;
     icon-size: 16px; }}
-QDockWidget::title {{ padding: 6px 10px; background: {panel}; }}
+QDockWidget::title {{ padding: 6px 10px 3px; background: {panel}; }}
 QScrollArea, QStatusBar::item {{ border: none; }}
 QSplitter::handle {{ background: {line}; }}
 QLabel[role="muted"] {{ color: {muted}; }}

@@ -31,7 +31,7 @@ class DataPanel(Panel):
         self.error.hide()
         self._sources, self._picked = sources, ""
         self.columns = tool("table", _("See the table, and choose target and features."), sources.pick_columns)
-        self.form, scaling, rare = Form(), Form(), Form()
+        self.form, self._scoring, scaling, rare = Form(), Form(), Form(), Form()
         models = {spec.kind: _(spec.title) for spec in (MODELS | {FormulaSpec.kind: FormulaSpec}).values()}
         self.model = self.form.add(_("Model"), Choice(models), _("What turns the features into a prediction."))
         self.model.picked.connect(self._pick_model)
@@ -47,7 +47,7 @@ class DataPanel(Panel):
         self.constants = ConstantsPart(context)
         self.form.rows.addRow(self.constants)
         losses = {name: _(loss.title) for name, loss in LOSSES.items()}
-        self.loss = self.form.add(
+        self.loss = self._scoring.add(
             _("Loss"), Choice(losses), _("How errors are scored. Courses differ by a factor of 2.")
         )
         self.loss.picked.connect(lambda name: self._set(loss=name))
@@ -73,7 +73,7 @@ class DataPanel(Panel):
         top = row(self.summary, self.columns)
         top.setStretch(0, 1)
         self.validation, self.generated = ValidationPart(context, sources), GeneratedPart(context)
-        parts = top, self.notes, self.form, self.loss_settings, self.loss_formula, scaling
+        parts = top, self.notes, self.form, self._scoring, self.loss_settings, self.loss_formula, scaling
         folds = self.network, self.validation, self.more, self.generated
         boxed(column(*parts, *folds, self.error, spacing=5), into=self)
 
@@ -113,7 +113,7 @@ class DataPanel(Panel):
             features = listed([titled(name) for name in problem.features], 4)
             self.summary.setText(words.format(rows=f.rows, features=features[:120], **names))
             say_briefly(self.notes, sentences(*f.notes))
-            self.form.show_row(self.loss, not f.classifies)
+            self._scoring.setVisible(not f.classifies)
             self.network.task.set_value("classify" if f.classifies else "regress")
             self.loss.set_value(split_spec(problem.loss)[0])
             self.loss_settings.set_values(f.loss.settings().values(), f.loss.values())

@@ -104,6 +104,9 @@ class ProblemPanel(Panel):
             chosen = ", ".join(show(value) for value in race.given_start[:40])
         start = (experiment.start or ())[: _MOST_NUMBERS + 1]
         self.start.set_text(listed([*map(typed, start)], _MOST_NUMBERS), chosen)
+        self.start.setEnabled(self.controller.allows("start"))
+        for widget in self.formula_button, self.functions_button, self.data_button, self.formula:
+            widget.setEnabled(self.controller.allows())
 
     def follow(self, scene: object) -> None:
         landscape, given = self.controller.landscape, self.controller.experiment.view.range

@@ -76,6 +76,9 @@ class ConstantsPart(QWidget):
         if problem != self._refused_on:
             self.error.hide()
         self.setVisible(bool(self.chips or self.fields))
+        self._chip_row.setEnabled(self.controller.allows())
+        for name, field in self.fields.items():
+            field.setEnabled(self.controller.allows(name))
 
     def _show_chips(self, parameters: tuple[str, ...], constants: dict[str, float]) -> None:
         """There are none for a formula in x and y alone, or in one name."""
