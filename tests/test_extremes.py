@@ -33,7 +33,7 @@ from gdviz.scene.scene import StepDetail
 from gdviz.tables import GENERATORS, generate
 from gdviz.views.catalog import available_views
 from gdviz.views.display import qt_application
-from gdviz.views.plot2d.progress import PLOTS
+from gdviz.views.plot2d.series import PLOTS
 
 SIZES = [0, 1e-320, 1e-200, 1e-30, 1e-8, 1e-4, 0.01, 0.1, 0.5, 0.9, 1, 1, 2, 3, 40, 2000, 1e7, 1e30, 1e150, 1e308]
 FORMULAS = [

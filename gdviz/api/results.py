@@ -1,12 +1,19 @@
 """What the API's functions return: the lower layers' results, which here also show themselves in a notebook."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self, TypeVar
+from functools import cached_property
+from typing import Any, Literal, Self, TypeVar
 
 from gdviz import checking
 from gdviz.analysis import basins, sweep
 from gdviz.analysis.tune import Tuning
+from gdviz.api.arrays.fits import FitArrays, fit_arrays
+from gdviz.api.arrays.landscapes import LandscapeArrays, landscape_arrays
+from gdviz.api.arrays.series import SeriesArrays, series_arrays
+from gdviz.api.arrays.scenes import Scenes
+from gdviz.core.types import check_arguments
+from gdviz.experiment.plots import Against, Plot
 from gdviz.api.displayed import Displayed
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -33,6 +40,16 @@ def displayed_as(kind: type[T], result: Any, **more: Any) -> T:
 
 
 class RunResult(Displayed, results.RunResult):
+    def fit(self, *, step: int | None = None, size: int = 200) -> FitArrays:
+        """The data, and the model's curve or field over them.
+
+        Args:
+            step: whose parameters are used. By default the last.
+            size: the grid's points along each side.
+        """
+        check_arguments(RunResult.fit, step=step, size=size)
+        return fit_arrays(*self._model_at(step), size)
+
     def _alone(self) -> results.Result:
         """The race with no other racer. It keeps its name and its colour."""
         race, index, trace = self._run
@@ -56,6 +73,41 @@ class Result(Displayed, results.Result):
     @classmethod
     def of(cls, result: results.Result, **more: Any) -> Self:
         return displayed_as(cls, result, runs=[displayed_as(RunResult, run) for run in result.runs], **more)
+
+    def landscape(
+        self,
+        *,
+        size: int | None = None,
+        range: Sequence[float] | None = None,
+        axes: Sequence[str | int] | Literal["principal"] | None = None,
+    ) -> LandscapeArrays:
+        """The loss on the grid of the map or the curve, and the paths across it.
+
+        Args:
+            size: the grid's points along each side. With one, all rows of the data are used. Without, it is the
+                picture's own grid, which for a large table comes from a sample of the rows, with a warning.
+            range: the low and high of each axis. By default the picture's.
+            axes: with more than two parameters, the slice: two of them, by name or counted from 0, or "principal".
+        """
+        check_arguments(Result.landscape, size=size, range=range, axes=axes)
+        return landscape_arrays(self._scenes, size, range, axes)
+
+    def series(
+        self, plot: Plot | None = None, *, against: Against | None = None, bounds: bool | None = None
+    ) -> SeriesArrays:
+        """The lines of the Loss view, for every racer and at every step. Each argument is by default the set-up's.
+
+        Args:
+            plot: "loss", "gap", "distance", "modes", "gradient", "layers", "step", "rate", "sharpness" or "parameters".
+            against: "steps", "evaluations" or "epochs".
+            bounds: whether the `guides` of a gap or a distance include the textbook bounds that hold.
+        """
+        check_arguments(Result.series, plot=plot, against=against, bounds=bounds)
+        return series_arrays(self._scenes, plot, against, bounds)
+
+    @cached_property
+    def _scenes(self) -> Scenes:
+        return Scenes(_finished(self.race, self.traces))
 
     def _blocks(self) -> Iterator[Block]:
         yield from described(self)
@@ -111,7 +163,11 @@ class Check(Displayed, checking.Check):
 
 
 def _subject_of(race: Race, traces: list[Trace]) -> Subject:
-    return Subject(Finished.of(race, [race.run(index) for index in range(len(traces))], traces))
+    return Subject(_finished(race, traces))
+
+
+def _finished(race: Race, traces: list[Trace]) -> Finished:
+    return Finished.of(race, [race.run(index) for index in range(len(traces))], traces)
 
 
 def _verdict(run: results.RunResult) -> Verdict:

@@ -51,3 +51,15 @@ def localized(text: Text) -> str:
     if isinstance(text, str):
         return text
     return text.get(_language) or next(iter(text.values()), "")
+
+
+def rewritten(before: Text, now: str) -> Text:
+    """The words in other languages stay, unless all are deleted. Those that a file gives for any language stay so."""
+    now = now.strip()
+    if now == localized(before):
+        return before
+    if isinstance(before, dict) and now:
+        return before | {_language: now}
+    if before or not now:
+        return now
+    return {_language: now}

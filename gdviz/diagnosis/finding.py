@@ -7,7 +7,7 @@ from gdviz.core.i18n import _
 from gdviz.core.numbers import digits_apart, show
 from gdviz.diagnosis.causes import Cause
 from gdviz.diagnosis.probes import ROUNDING
-from gdviz.experiment.experiment import Plot
+from gdviz.experiment.plots import Plot
 
 _COMPARED = ("lr", "lr_limit"), ("loss", "lower_loss"), ("loss", "first_loss")
 """Pairs of numbers that a message shows with enough digits to tell them apart."""

@@ -19,8 +19,17 @@ SERIES = ("loss", "slope", "rate", "evaluations")
 VALIDATION = "validation"
 """The series of the validation loss."""
 
+Index = slice | Array
+"""Some steps of a trace."""
+
 _MEASURED_AT_ONCE = 64
 """The positions that go through a table between two reports of progress."""
+
+
+def steps_of(index: Index) -> Array:
+    if isinstance(index, slice):
+        return np.arange(index.start, index.stop)
+    return index
 
 
 def layer_series(layer: int) -> str:
@@ -228,7 +237,7 @@ class Trace:
         steps = self.measured_steps(name)
         return int(steps[np.searchsorted(steps, step, "right") - 1])
 
-    def line(self, name: str, index: Array | slice) -> Array:
+    def line(self, name: str, index: Index) -> Array:
         """A series at some steps as it is drawn, which is straight across its gaps. Not for numbers that are shown."""
         if not self.has_gaps(name):
             return self.series(name)[index]

@@ -24,6 +24,9 @@ from gdviz.tables import (
     numbers_classes,
 )
 
+_IN_USER_UNITS = "fit", "loss", "gap", "parameters"
+"""The plots whose axes mean the same however the features are scaled."""
+
 
 def with_columns(problem: FitProblem, target: str | None, features: Sequence[str] | None) -> FitProblem:
     """With the columns' exact names written in. None picks the default, and the table then remembers why.
@@ -139,11 +142,19 @@ def with_problem(experiment: Experiment, problem: Problem) -> Experiment:
     # A typed file may leave its columns to the defaults. Writing them in changes nothing.
     before = old.model, old.target or new.target, old.features or new.features
     if (new.model, new.target, new.features) != before or (old.target and new.classifies != old.classifies):
+        same_axes = (new.target, new.features) == before[1:] and (not old.target or new.classifies == old.classifies)
+        experiment = _annotated_only_on(experiment, ["fit"] * same_axes)
         return experiment.but(problem=new.but(truth=None), start=None, paths=()).with_view(axes=None, **unzoomed)
+    if new.scale != old.scale:
+        experiment = _annotated_only_on(experiment, _IN_USER_UNITS)
     view_changes = unzoomed if new.scale != old.scale else {}
     if (new.activation, new.init) != (old.activation, old.init):
         return experiment.but(problem=new, start=None).with_view(**unzoomed)
     return experiment.but(problem=new).with_view(**view_changes)
+
+
+def _annotated_only_on(experiment: Experiment, plots: Sequence[str]) -> Experiment:
+    return experiment.with_view(annotations=tuple(each for each in experiment.view.annotations if each.on in plots))
 
 
 def with_suitable_racer(experiment: Experiment) -> Experiment:

@@ -11,6 +11,7 @@ from typing import Any
 from gdviz.core.errors import InputError, unknown
 from gdviz.core.i18n import _
 from gdviz.core.settings import Setting, checked, number, split_spec
+from gdviz.experiment.annotations.reading import with_annotations
 from gdviz.experiment.changes import with_columns, with_model, with_problem, with_suitable_racer, with_validation_table
 from gdviz.experiment.experiment import Document, Experiment, Racer
 from gdviz.experiment.files import storage
@@ -84,6 +85,8 @@ class Options:
         view = self._fields_of("view")
         if view:  # A copy of the default view would be saved as an empty table.
             scene = scene.with_theory(**view)
+        if self.annotations:
+            scene = with_annotations(scene, self._read("annotations"))
         scene.check()
         if problem.constraint_texts and not self.optimizers and document.scenes[index].racers == (Racer(),):
             scene = with_suitable_racer(scene)

@@ -15,19 +15,8 @@ from gdviz.core.i18n import N_
 from gdviz.core.settings import Setting, number, numbers
 from gdviz.core.types import check_type, plain, without_tensors
 from gdviz.engine.plan import Stop
-from gdviz.experiment.experiment import (
-    BATCH_SIZE,
-    CLIP,
-    EARLY_STOP,
-    LR,
-    MAX_STEPS,
-    NOISE,
-    SEED,
-    TOL,
-    Against,
-    Plot,
-    Racer,
-)
+from gdviz.experiment.experiment import BATCH_SIZE, CLIP, EARLY_STOP, LR, MAX_STEPS, NOISE, SEED, TOL, Racer
+from gdviz.experiment.plots import Against, Plot
 from gdviz.optimizers import Optimizer
 from gdviz.problems.kinds import L1, L2, Penalize, Task
 
@@ -234,6 +223,17 @@ class Setup(TypedDict, total=False):
             _texts,
             repeats=True,
             flag="--curve",
+        ),
+    ]
+    annotations: Annotated[
+        str | Sequence[str],
+        Option(
+            PROBLEM,
+            "TEXT",
+            N_("A label, point or line to add, such as map:point:1,1:minimum. Repeat it for more."),
+            read=_texts,
+            repeats=True,
+            flag="--annotate",
         ),
     ]
     target: Annotated[

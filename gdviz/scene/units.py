@@ -26,3 +26,10 @@ def from_units(units: Array, box: Box) -> Array:
 
 def inside(units: Array, slack: float = 1e-3) -> Array:
     return np.asarray((np.abs(units - 0.5) <= 0.5 + slack).all(axis=-1))
+
+
+def padded(values: Array, share: float = 0.08) -> tuple[float, float]:
+    """The span of `values`, widened at each end by this share of it."""
+    low, high = float(values.min()), float(values.max())
+    margin = share * (high - low) or 0.5 * (abs(high) or 1)
+    return low - margin, high + margin

@@ -21,7 +21,8 @@ from gdviz.scene.units import to_units
 from gdviz.views.intents import Intents
 from gdviz.views.kept import KeptValues
 from gdviz.views.paint.outline import Outline
-from gdviz.views.paint.trail_inputs import Index, Trail, Viewport
+from gdviz.views.paint.trail_inputs import Trail, Viewport
+from gdviz.engine.trace import Index
 from gdviz.views.paint.trails import Trails
 
 DRAG_THRESHOLD = 3

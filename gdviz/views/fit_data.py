@@ -137,7 +137,3 @@ def ghosts(scene: Scene) -> list[tuple[Array, float]]:
     return [(trace.held(each + 1)[1], 0.35 + 0.65 * 0.93 ** (step - each)) for each in steps]
 
 
-def padded(values: Array, share: float = 0.08) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
-    margin = share * (high - low) or 0.5 * (abs(high) or 1)
-    return low - margin, high + margin

@@ -21,3 +21,7 @@ class Intents(QObject):
     """An experiment, from a cell of an outcome map."""
     sweep_moved = Signal(object)
     """The low and high of each swept setting, or None for the usual ones."""
+    annotation_moved = Signal(int, object, bool)
+    """An annotation's index among the scene's, and the annotation at its new place."""
+    annotation_opened = Signal(int, object)
+    """An annotation's index, and the names of its plot's two axes."""

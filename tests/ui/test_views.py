@@ -15,7 +15,7 @@ from gdviz.scene.occlusion import hidden
 from gdviz.scene.theme import LIGHT
 from gdviz.scene.units import to_units
 from gdviz.views.paint.styling import racer_color, role_color
-from gdviz.views.plot2d.progress import PLOTS
+from gdviz.views.plot2d.series import PLOTS
 from gdviz.views.plot3d import surface
 from tests.ui.driver import count_color, pixels, spot
 

@@ -7,20 +7,12 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.core import Array
+from gdviz.engine.trace import Index
 from gdviz.scene.base import BaseRunner
 from gdviz.views.paint.outline import EXACT, Outline, tamed
 
-Index = slice | Array
-"""Some steps of a trace."""
-
 _AHEAD = 128
 """Early steps are worked out so far ahead of the playhead, since one costs about as much as these."""
-
-
-def steps_of(index: Index) -> Array:
-    if isinstance(index, slice):
-        return np.arange(index.start, index.stop)
-    return index
 
 
 @dataclass(frozen=True, eq=False)

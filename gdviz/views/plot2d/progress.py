@@ -11,46 +11,33 @@ from gdviz.scene.base import BaseRunner
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.ticks import linear_ticks, log_ticks, round_up
 from gdviz.scene.units import inside, to_units
+from gdviz.views.annotating.coordinates import Coordinates, Scale, blank_on, log_scale
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.styling import racer_color, themed_font
-from gdviz.views.paint.trail_inputs import Index, Trail, Viewport
+from gdviz.views.paint.trail_inputs import Trail, Viewport
+from gdviz.engine.trace import Index
 from gdviz.views.paint.trails import Trails
 from gdviz.views.plot2d.annotations.axes import PLACE_OF_ZERO, no_ticks, step_ticks, whole_ticks, x_range, y_axis
-from gdviz.views.plot2d.annotations.guides import Guide, paint_guide_labels, paint_guides
+from gdviz.views.plot2d.annotations.guides import paint_guide_labels, paint_guides
 from gdviz.views.plot2d.annotations.line_names import LineName, paint_line_names
-from gdviz.views.plot2d.annotations.notes import caveats, minimum_notes, why_empty
-from gdviz.views.plot2d.annotations.references import references
+from gdviz.views.plot2d.annotations.notes import caveats, minimum_notes, omissions, why_empty
+from gdviz.views.plot2d.annotations.references import Guide, references
 from gdviz.views.plot2d.annotations.validation_marks import paint_best, paint_line_key, place_beside
 from gdviz.views.plot2d.frame import Frame, Ticker
 from gdviz.views.plot2d.plot import PlotView
-from gdviz.views.plot2d.series import Series, abscissas, against, collect, current_theory
+from gdviz.views.plot2d.series import OF_ONE_RACER, PLOTS, X_NAMES, Series, abscissas, against, collect, current_theory, plotted_runners, quantity_of
 
-PLOTS = {
-    "loss": N_("Loss"),
-    "gap": N_("Gap to the minimum"),
-    "distance": N_("Distance to the minimum"),
-    "modes": N_("Error along each eigenvector"),
-    "gradient": N_("Gradient norm"),
-    "layers": N_("Gradient norm by layer"),
-    "step": N_("Step length"),
-    "rate": N_("Learning rate"),
-    "sharpness": N_("Sharpness"),
-    "parameters": N_("Parameters"),
-}
-AGAINST = {"steps": N_("Steps"), "evaluations": N_("Evaluations"), "epochs": N_("Epochs")}
-
-_X_NAMES = {"steps": N_("step"), "evaluations": N_("evaluations"), "epochs": N_("epoch")}
-_OF_ONE_RACER = "modes", "layers"
-_OF_RACERS_ONLY = "rate", "sharpness"
 _MAY_BE_EMPTY = "layers", "distance", "modes"
 _MOST_BEST_LABELS = 3
-_SAMPLES = 400
 """With more racers, only the chosen one's best step is labelled."""
+_SAMPLES = 400
 
 
 class ProgressView(PlotView[Scene]):
     """Its axes cover the run up to a round step just past the playhead, so they move in rare jumps."""
+
+    runners_drawn = staticmethod(plotted_runners)
 
     def __init__(self, intents: Intents | None = None) -> None:
         super().__init__(intents, Trails(halo=False, radius=5))
@@ -60,15 +47,10 @@ class ProgressView(PlotView[Scene]):
         self._guide_labels: list[tuple[Guide, Array]] = []
         self._series: list[Series] = []
         self._frame: Frame | None = None
-        self._frames: dict[int, tuple[object, Frame, list[Trail], list[tuple[Guide, Array]]]] = {}
-        """By horizon: what was known of the runs, and the frame, lines and guides. Scrubbing comes back to them."""
+        self._coordinates: Coordinates | None = None
+        self._frames: dict[int, tuple[object, Frame, Coordinates | None, list[Trail], list[tuple[Guide, Array]]]] = {}
+        """By horizon: what was known of the runs, and what `_framed` made of that. Scrubbing comes back to them."""
         self._best: dict[BaseRunner, int] = {}
-
-    @staticmethod
-    def runners_drawn(scene: Scene) -> tuple[Runner, ...]:
-        if scene.view.plot in _OF_ONE_RACER:
-            return (scene.chosen,)
-        return tuple(runner for runner in scene.visible if not (runner.recorded and scene.view.plot in _OF_RACERS_ONLY))
 
     def arrange(self, scene: Scene) -> Frame | None:
         view = scene.view
@@ -83,13 +65,14 @@ class ProgressView(PlotView[Scene]):
         if self.changed("frame", horizon, known) or not self._frames:
             if horizon not in self._frames or self._frames[horizon][0] != known:
                 frame = self._framed(scene, horizon)
-                self._frames[horizon] = known, frame, self.lines, self.guides
-            _known, self._frame, self.lines, self.guides = self._frames[horizon]
+                self._frames[horizon] = known, frame, self._coordinates, self.lines, self.guides
+            _known, self._frame, self._coordinates, self.lines, self.guides = self._frames[horizon]
             self.invalidate_still()
         held_out = [each.runner for each in self._series if each.dashed and view.plot == "loss"]
         if self.changed("best", held_out, [(len(runner.trace), runner.finished) for runner in held_out]):
             best = {runner: runner.trace.best_step() for runner in held_out}
             self._best = {runner: step for runner, step in best.items() if runner.finished or step < runner.trace.steps}
+        self.annotations.follow(scene, self._coordinates)
         return self._frame
 
     def forget(self) -> None:
@@ -158,13 +141,12 @@ class ProgressView(PlotView[Scene]):
     def _framed(self, scene: Scene, horizon: int) -> Frame:
         view, title = scene.view, _(PLOTS[scene.view.plot])
         if not self._series and view.plot in _MAY_BE_EMPTY:
-            self.lines, self.guides = [], []
+            self.lines, self.guides, self._coordinates = [], [], None
             return Frame(title, (), "", "", (0, 1, 0, 1), no_ticks, no_ticks, fills=True)
         runners = list(dict.fromkeys(each.runner for each in self._series))
         left, right, log_left = x_range(scene, self._series, horizon)
         guides, remarks = references(scene, runners, horizon, 10**right if log_left else right)
-        quantity = _(PLOTS["gradient" if view.plot == "layers" else view.plot])
-        axis = y_axis(scene, self._series, horizon, guides, quantity)
+        axis = y_axis(scene, self._series, horizon, guides, quantity_of(scene))
         box = (left, right, axis.low, axis.high)
 
         def units(x: Array, y: Array) -> Array:
@@ -188,13 +170,22 @@ class ProgressView(PlotView[Scene]):
         for guide in guides:
             y = guide.y + axis.shift * (view.plot == "gap")
             self.guides.append((guide, units(guide.x, np.where(guide.x >= log_left / PLACE_OF_ZERO, y, np.nan))))
-        notes = [scene.chosen.label] * (view.plot in _OF_ONE_RACER)
-        notes += [*minimum_notes(scene, runners), *axis.notes, *remarks, *caveats(scene, runners)]
+        notes = [scene.chosen.label] * (view.plot in OF_ONE_RACER)
+        notes += [*minimum_notes(scene, runners), *axis.notes, *remarks, *omissions(scene, runners)]
+        notes += caveats(scene, runners)
         ticks: Ticker = step_ticks if log_left else whole_ticks
         if against(scene) == "epochs":
             ticks = log_ticks if log_left else linear_ticks
             notes += [_("epochs on a log scale")] * bool(log_left)
-        x_name, y_ticks = _(_X_NAMES[against(scene)]), log_ticks if axis.log else linear_ticks
+        x_name, y_ticks = _(X_NAMES[against(scene)]), log_ticks if axis.log else linear_ticks
+        shift = axis.shift * (view.plot != "gap")  # A loss is annotated as it is, whatever the axis takes off it.
+        self._coordinates = Coordinates(
+            blank_on(view.plot).but(against=against(scene)),
+            box,
+            (x_name, title.lower() if shift else axis.name),
+            log_scale(zero_at=log_left) if log_left else Scale(),
+            log_scale(shift) if axis.log else Scale(),
+        )
         return Frame(title, tuple(notes), x_name, axis.name, box, ticks, y_ticks, fills=True)
 
 

@@ -12,7 +12,8 @@ from gdviz.scene.watch.curves import Points, held
 from gdviz.scene.watch.scene import TrackRunner, WatchScene
 from gdviz.views.paint.styling import racer_color
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.annotations.guides import Guide, paint_guides
+from gdviz.views.plot2d.annotations.guides import paint_guides
+from gdviz.views.plot2d.annotations.references import Guide
 from gdviz.views.plot2d.frame import Frame
 from gdviz.views.watch.step_plot import Line, StepPlot
 
@@ -70,7 +71,7 @@ class SharpnessPlot(StepPlot):
             steps = found[runner].steps
             units = to_units(np.column_stack([steps, self.scale_shown.scaled(limit)]), frame.box)
             units[~np.isfinite(limit)] = np.nan
-            self._guides.append((Guide(steps, limit, racer_color(scene.theme, runner.color)), units))
+            self._guides.append((Guide(steps, limit, racer_color(scene.theme, runner.color).name()), units))
         return frame
 
     def paint_still(self, painter: QPainter) -> None:

@@ -21,7 +21,8 @@ from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.outline import Outline, clip, tamed
 from gdviz.views.paint.styling import faded, racer_color, themed_font
-from gdviz.views.paint.trail_inputs import Index, Trail, Viewport, steps_of
+from gdviz.views.paint.trail_inputs import Trail, Viewport
+from gdviz.engine.trace import Index, steps_of
 from gdviz.views.paint.trails import Trails
 from gdviz.views.plot2d.annotations.axes import no_ticks, whole_ticks
 from gdviz.views.plot2d.annotations.line_names import LineName, paint_line_names

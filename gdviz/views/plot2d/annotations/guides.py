@@ -13,6 +13,7 @@ from gdviz.views.paint import marks
 from gdviz.views.paint.outline import clip, tamed
 from gdviz.views.paint.styling import themed_font
 from gdviz.views.paint.trail_inputs import Viewport
+from gdviz.views.plot2d.annotations.references import Guide
 
 _SPOTS = 48
 """Places along a guide, of which one takes its label."""
@@ -20,17 +21,6 @@ _CLEAR = 24.0
 """Pixels. A line that passes further above or below a label cannot be taken for its own."""
 _LABEL_ASPECT = 4
 """Roughly a label's width over its height."""
-
-
-@dataclass(frozen=True, eq=False)
-class Guide:
-    """`x` and `y` have shape (N,), in the units of the axes' names. `y` is NaN where there is a gap."""
-
-    x: Array
-    y: Array
-    color: QColor
-    label: str = ""
-    dotted: bool = False
 
 
 def paint_guides(

@@ -58,16 +58,30 @@ def minimum_notes(scene: Scene, runners: list[Runner]) -> list[str]:
     return notes
 
 
-def caveats(scene: Scene, runners: list[Runner]) -> list[str]:
-    """Notes on how the lines differ from the quantity that the axis names."""
-    plot, f = scene.view.plot, scene.race.f
-    size = len(scene.race.start)
+def omissions(scene: Scene, runners: list[Runner]) -> list[str]:
+    """Notes on what only the picture leaves out or joins up. Exact series have all of it."""
+    plot, f, size = scene.view.plot, scene.race.f, len(scene.race.start)
     notes = []
     shown = parameters_shown(len(runners))
     if plot == "parameters" and size > shown:
         notes.append(_("the first {shown} of {count}").format(shown=shown, count=size))
     if plot == "parameters" and len(runners) > 1 and size > 1:
         notes.append(_("dashed: {names}").format(names=listed(f.labels[1:shown:2], 3)))
+    gapped = [runner.trace for runner in runners if runner.trace.has_gaps()]
+    if gapped and plot in ("loss", "gap", "gradient", "layers"):
+        notes.append(_("measured at least every {count:,} steps").format(count=max(each.spacing for each in gapped)))
+    if plot == "step" and any(runner.trace.thinned for runner in runners):
+        notes.append(_("between kept steps: the distance over the count of steps"))
+    if plot in ("parameters", "distance", "modes") and any(runner.trace.thinned for runner in runners):
+        notes.append(_("paths drawn through some of their steps"))
+    return notes
+
+
+def caveats(scene: Scene, runners: list[Runner]) -> list[str]:
+    """Notes on how the lines differ from the quantity that the axis names."""
+    plot, f = scene.view.plot, scene.race.f
+    size = len(scene.race.start)
+    notes = []
     if plot == "modes" and size > MOST_MODES:
         notes.append(_("the {shown} most extreme eigenvalues of {count}").format(shown=MOST_MODES, count=size))
     if plot == "modes" and f.composite:
@@ -81,15 +95,8 @@ def caveats(scene: Scene, runners: list[Runner]) -> list[str]:
         sampled = [measured for measured, steps in counts if measured < steps]
         if sampled:
             notes.append(_("measured at {count} of the steps").format(count=min(sampled)))
-    gapped = [runner.trace for runner in runners if runner.trace.has_gaps()]
-    if gapped and plot in ("loss", "gap", "gradient", "layers"):
-        notes.append(_("measured at least every {count:,} steps").format(count=max(each.spacing for each in gapped)))
     if plot == "step" and any(runner.printed for runner in runners):
         notes.append(_("between printed steps: the distance over the count of steps"))
-    if plot == "step" and any(runner.trace.thinned for runner in runners):
-        notes.append(_("between kept steps: the distance over the count of steps"))
-    if plot in ("parameters", "distance", "modes") and any(runner.trace.thinned for runner in runners):
-        notes.append(_("paths drawn through some of their steps"))
     fit = scene.race.fit
     if plot == "loss" and fit and fit.validation and fit.l2:
         notes.append(_("only the training loss includes the penalty"))

@@ -1,7 +1,8 @@
 """Which guides a plot has, and the notes that go with them."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from PySide6.QtGui import QColor
 
 from gdviz.analysis.theory.bounds import Quantity, bounds_for, problem_failure
 from gdviz.analysis.theory.facts import Theory
@@ -11,8 +12,6 @@ from gdviz.core.text import listed
 from gdviz.experiment.curves import read_curve
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.ticks import label
-from gdviz.views.paint.styling import racer_color
-from gdviz.views.plot2d.annotations.guides import Guide
 from gdviz.views.plot2d.series import abscissas, against, current_theory
 
 _POINTS = 150
@@ -21,15 +20,32 @@ _MOST_REASONS = 3
 """More would crowd out the plot. That of the chosen racer is always among them."""
 
 
-def references(scene: Scene, runners: list[Runner], horizon: int, right: float) -> tuple[list[Guide], list[str]]:
-    """For a plot of these runners up to the step `horizon`, whose x axis ends at `right`."""
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """`x` and `y` have shape (N,), in the units of the axes' names. `y` is NaN where there is a gap."""
+
+    x: Array
+    y: Array
+    color: str
+    label: str = ""
+    dotted: bool = False
+    runner: Runner | None = None
+    """The one that it bounds."""
+
+
+def references(scene: Scene, runners: list[Runner], horizon: int, right: float, every_step: bool = False) -> tuple[list[Guide], list[str]]:
+    """For a plot of these runners up to the step `horizon`, whose x axis ends at `right`.
+
+    A bound has enough points to look smooth, or else one at `every_step`.
+    """
     view, theory = scene.view, current_theory(scene)
     guides, notes = _limits(scene, runners)
     if theory is None:
         return guides, notes
     constants, used = theory.constants(scene.race.start), set()
     if view.bounds and (view.plot == "gap" or view.plot == "distance"):
-        guides, notes = _bounds(scene, theory, [each for each in runners if not each.recorded], horizon, view.plot)
+        racers = [each for each in runners if not each.recorded]
+        guides, notes = _bounds(scene, theory, racers, horizon, view.plot, every_step)
         used = {"L", "μ", *"".join(guide.label for guide in guides)}
         if guides and theory.optimum:
             constants["Δ"] = float(scene.chosen.trace.losses[0]) - theory.optimum.loss
@@ -42,12 +58,16 @@ def references(scene: Scene, runners: list[Runner], horizon: int, right: float) 
         if unknown:
             notes.append(_("{curve} is not drawn: {name} is not known").format(curve=text, name=unknown[0]))
             continue
-        guides.append(Guide(k, curve.values(k, constants), QColor(scene.theme.ink), text, dotted=True))
+        guides.append(Guide(k, curve.values(k, constants), scene.theme.ink, text, dotted=True))
         used |= set(curve.symbols)
     if view.curves and against(scene) != "steps":
         notes.append(_("in typed curves, k is the number on the x axis"))
     values = ", ".join(f"{symbol}\xa0=\xa0{label(value)}" for symbol, value in constants.items() if symbol in used)
     return guides, [values, *notes] if values else notes
+
+
+def _color(scene: Scene, runner: Runner) -> str:
+    return scene.theme.racers[runner.color % len(scene.theme.racers)]
 
 
 def _samples(last: float) -> Array:
@@ -60,14 +80,14 @@ def _limits(scene: Scene, runners: list[Runner]) -> tuple[list[Guide], list[str]
     if scene.view.plot == "sharpness" and scene.sharpness:
         for runner in runners:
             steps, _sharpness, limit = scene.sharpness[runner.trace]
-            color = racer_color(scene.theme, runner.color) if len(runners) > 1 else QColor(scene.theme.bad)
+            color = _color(scene, runner) if len(runners) > 1 else scene.theme.bad
             if limit is not None:
-                guides.append(Guide(abscissas(scene, runner, steps.astype(int)), limit, color))
+                guides.append(Guide(abscissas(scene, runner, steps.astype(int)), limit, color, runner=runner))
     return guides, [_("dashed: the most that this rate can stand")] * bool(guides)
 
 
 def _bounds(
-    scene: Scene, theory: Theory, racers: list[Runner], horizon: int, quantity: Quantity
+    scene: Scene, theory: Theory, racers: list[Runner], horizon: int, quantity: Quantity, every_step: bool
 ) -> tuple[list[Guide], list[str]]:
     failure = problem_failure(theory)
     if failure:
@@ -81,8 +101,10 @@ def _bounds(
             uncovered.setdefault(reason, []).append(runner.label)
         last = runner.step(horizon) if against(scene) == "evaluations" else horizon
         steps = np.unique(_samples(max(last, 1)).round().astype(int).clip(max=last))
-        x, color = abscissas(scene, runner, steps), racer_color(scene.theme, runner.color)
-        guides += [Guide(x, bound.values(steps), color, bound.formula) for bound in bounds]
+        if every_step:
+            steps = np.arange(last + 1)
+        x, color = abscissas(scene, runner, steps), _color(scene, runner)
+        guides += [Guide(x, bound.values(steps), color, bound.formula, runner=runner) for bound in bounds]
     words = _("no bound for {names}: {reason}")
     notes = [words.format(names=listed(names, 3), reason=reason) for reason, names in uncovered.items()]
     return guides, notes[:_MOST_REASONS]

@@ -1,0 +1,1 @@
+"""Adding, editing and removing annotations in the window."""

@@ -1,0 +1,1 @@
+"""The user's annotations on a view: where they lie, their painting, and taking hold of them."""
