@@ -10,16 +10,16 @@ from gdviz.analysis import basins, sweep
 from gdviz.analysis.tune import Tuning
 from gdviz.api.arrays.fits import FitArrays, fit_arrays
 from gdviz.api.arrays.landscapes import LandscapeArrays, landscape_arrays
-from gdviz.api.arrays.series import SeriesArrays, series_arrays
 from gdviz.api.arrays.scenes import Scenes
-from gdviz.core.types import check_arguments
-from gdviz.experiment.plots import Against, Plot
+from gdviz.api.arrays.series import SeriesArrays, series_arrays
 from gdviz.api.displayed import Displayed
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
 from gdviz.core.patience import within
+from gdviz.core.types import check_arguments
 from gdviz.diagnosis import results
 from gdviz.engine.trace import Trace
+from gdviz.experiment.plots import Against, Plot
 from gdviz.experiment.race import Race, prepare
 from gdviz.export.notebook.drawing import Subject
 from gdviz.export.runs import Finished

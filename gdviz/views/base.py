@@ -14,7 +14,7 @@ from gdviz.analysis.landscape import Box
 from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show, show_all
-from gdviz.engine.trace import Trace
+from gdviz.engine.trace import Index, Trace
 from gdviz.scene.base import BaseRunner, BaseScene
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.units import to_units
@@ -22,7 +22,6 @@ from gdviz.views.intents import Intents
 from gdviz.views.kept import KeptValues
 from gdviz.views.paint.outline import Outline
 from gdviz.views.paint.trail_inputs import Trail, Viewport
-from gdviz.engine.trace import Index
 from gdviz.views.paint.trails import Trails
 
 DRAG_THRESHOLD = 3

@@ -135,5 +135,3 @@ def ghosts(scene: Scene) -> list[tuple[Array, float]]:
         return []
     steps = np.flatnonzero(-np.diff(trace.losses[: min(step, _GHOST_STEPS) + 1]) > scene.view.ghosts)[-MOST_GHOSTS:]
     return [(trace.held(each + 1)[1], 0.35 + 0.65 * 0.93 ** (step - each)) for each in steps]
-
-

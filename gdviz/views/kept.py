@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gdviz.core import Array
-from gdviz.engine.trace import Trace
-from gdviz.engine.trace import Index, steps_of
+from gdviz.engine.trace import Index, Trace, steps_of
 
 _MOST_DIRECT = 200
 """With more parameters, working from the positions at every frame would be slow."""

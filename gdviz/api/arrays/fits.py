@@ -52,7 +52,9 @@ def fit_arrays(f: Fit, theta: Array, size: int) -> FitArrays:
     """At the position `theta` (D,), on a grid with `size` points a side that covers what the Fit view does."""
     size, features = int(_SIZE.check(size)), tuple(f.data.feature_titles)
     parts = [part for part in (f, f.validation) if part]
-    training, *held_out = (Rows(np.array(part.data.x), np.array(part.y), _predicted(f, theta, part.data.x)) for part in parts)
+    training, *held_out = (
+        Rows(np.array(part.data.x), np.array(part.y), _predicted(f, theta, part.data.x)) for part in parts
+    )
     rows = features, f.data.target_title, training, next(iter(held_out), None)
     if len(features) not in (1, 2):
         return FitArrays(*rows)
@@ -60,7 +62,9 @@ def fit_arrays(f: Fit, theta: Array, size: int) -> FitArrays:
     points, shape = np.stack(np.meshgrid(*grid), axis=-1).reshape(-1, len(grid)), (size,) * len(grid)
     probabilities = None
     if f.classifies:
-        probabilities = np.concatenate([f.probabilities(theta, block).T for block in _blocks(points)]).reshape(*shape, -1)
+        probabilities = np.concatenate([f.probabilities(theta, block).T for block in _blocks(points)]).reshape(
+            *shape, -1
+        )
     ys = grid[1] if len(grid) == 2 else None
     return FitArrays(*rows, grid[0], ys, _predicted(f, theta, points).reshape(shape), probabilities)
 

@@ -25,7 +25,9 @@ class Scenes:
         experiment = race.experiment.with_view(**view_changes)
         runners = tuple(replace(each, hidden=False) for each in runners_of(experiment, finished.runs, finished.traces))
         unknown = Survey(np.zeros((0, len(race.start))), None, None)
-        return build_scene(replace(race, experiment=experiment), unknown, None, runners, experiment.view, PRINT, Camera())
+        return build_scene(
+            replace(race, experiment=experiment), unknown, None, runners, experiment.view, PRINT, Camera()
+        )
 
     def surveyed(self, scene: Scene) -> Scene:
         """For what evaluates the loss again. Raises `InputError` if the user's code has changed since the run."""

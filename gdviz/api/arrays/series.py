@@ -94,7 +94,9 @@ def series_arrays(scenes: Scenes, plot: str | None, unit: str | None, bounds: bo
     rows = affordable(scene.race.f).rows if scene.sharpness else scene.race.f.rows
     if rows < scene.race.f.rows:
         notes.append(_("from {count:,} of the rows").format(count=rows))
-    held = [Line(each.runner.label if each.runner else "", each.label, np.array(each.x, float), each.y) for each in guides]
+    held = [
+        Line(each.runner.label if each.runner else "", each.label, np.array(each.x, float), each.y) for each in guides
+    ]
     return SeriesArrays(_(X_NAMES[against(scene)]), axis.name, lines, held, notes)
 
 

@@ -63,7 +63,7 @@ class Annotation(Frozen, frozen=True):
     def points(self) -> Array:
         """Shape (1, 2), or (2, 2) with two ends. The number that a line across the plot lacks is NaN."""
         if self.kind in ACROSS:
-            return np.where([[0, 1]] == np.array(ACROSS[self.kind]), self.at, np.nan)
+            return np.where(np.array(ACROSS[self.kind]) == [[0, 1]], self.at, np.nan)
         return np.array([end for end in (self.at, self.to) if end is not None], float)
 
     def placed(self, points: Array) -> "Annotation":

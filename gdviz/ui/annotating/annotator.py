@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject, QPoint, QPointF, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.core.markup import plain
 from gdviz.experiment.annotations import KINDS, Annotation
 from gdviz.ui.annotating.edits import add_annotation, change_annotation, move_annotation, set_annotations
 from gdviz.ui.dialogs.base import present
@@ -42,12 +43,12 @@ class Annotator(QObject):
         annotations = self._controller.experiment.view.annotations
         for index, annotation in enumerate(annotations):  # For the keyboard, and for those outside the picture.
             if view.annotations.coordinates.shows(annotation):
-                words = annotation.words or _(KINDS[annotation.kind])
+                words = plain(annotation.words) or _(KINDS[annotation.kind])
                 words = menu.fontMetrics().elidedText(words, Qt.TextElideMode.ElideRight, _WIDEST_ENTRY)
                 title = _("Edit “{text}”…").format(text=words.replace("&", "&&"))
                 submenu.addAction(title, partial(self._open, index, names))
         if annotations:
-            submenu.addAction(_("Remove all of this scene's"), partial(set_annotations, self._controller, ()))
+            submenu.addAction(_("Remove all annotations"), partial(set_annotations, self._controller, ()))
 
     def _move(self, index: int, moved: Annotation, dragging: bool) -> None:
         move_annotation(self._controller, index, moved, dragging)

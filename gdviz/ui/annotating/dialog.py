@@ -48,6 +48,7 @@ class AnnotationDialog(QDialog):
         self.arrow.setVisible(annotation.kind in WITH_TWO_ENDS)
         self.error.hide()
         self.setMinimumWidth(400)
+        self.resize(400, self.heightForWidth(400))
         self.ok.setDefault(True)
         self.text.setFocus()
 

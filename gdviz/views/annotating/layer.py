@@ -37,12 +37,14 @@ class AnnotationLayer:
     Attributes:
         coordinates: of the plot. None where it takes no annotations.
         drawn: those in the picture.
+        dragging: whether one is being dragged.
     """
 
     def __init__(self, widget: QWidget, intents: Intents) -> None:
         self._intents, self._painter = intents, AnnotationPainter(widget)
         self.coordinates: Coordinates | None = None
         self.drawn: list[Drawn] = []
+        self.dragging = False
         self._scene: Scene | None = None
         self._area = QRectF()
 
@@ -51,7 +53,7 @@ class AnnotationLayer:
         self._scene, self.coordinates = scene, coordinates
 
     def clear(self) -> None:
-        self._scene, self.coordinates, self.drawn = None, None, []
+        self._scene, self.coordinates, self.drawn, self.dragging = None, None, [], False
 
     def paint(self, painter: QPainter, area: QRectF) -> None:
         self._area, self.drawn = QRectF(area), []
@@ -69,7 +71,7 @@ class AnnotationLayer:
     @property
     def _pixel(self) -> Array:
         """The size of one, in unit coordinates."""
-        return 1 / np.array([self._area.width(), self._area.height()])
+        return np.array([1 / self._area.width(), 1 / self._area.height()])
 
     def new(self, kind: Kind, at: QPointF) -> Annotation:
         """One with no text at this pixel, or in the middle if that is outside the plot. An arrow points at it."""
@@ -115,7 +117,7 @@ class AnnotationLayer:
         moving = slice(None) if hit.end is None else slice(hit.end, hit.end + 1)
 
         def drag(to: QPointF, dragging: bool) -> None:
-            coordinates = self.coordinates
+            coordinates, self.dragging = self.coordinates, dragging
             if coordinates is None or not coordinates.shows(annotation):
                 self._intents.annotation_moved.emit(hit.index, annotation, dragging)
                 return

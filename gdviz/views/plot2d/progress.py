@@ -4,11 +4,13 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 
+from gdviz.analysis.landscape import Box, including
 from gdviz.core import Array
-from gdviz.core.i18n import N_, _
+from gdviz.core.i18n import _
 from gdviz.core.numbers import show
+from gdviz.engine.trace import Index
 from gdviz.scene.base import BaseRunner
-from gdviz.scene.scene import Runner, Scene
+from gdviz.scene.scene import Scene
 from gdviz.scene.ticks import linear_ticks, log_ticks, round_up
 from gdviz.scene.units import inside, to_units
 from gdviz.views.annotating.coordinates import Coordinates, Scale, blank_on, log_scale
@@ -16,7 +18,6 @@ from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.styling import racer_color, themed_font
 from gdviz.views.paint.trail_inputs import Trail, Viewport
-from gdviz.engine.trace import Index
 from gdviz.views.paint.trails import Trails
 from gdviz.views.plot2d.annotations.axes import PLACE_OF_ZERO, no_ticks, step_ticks, whole_ticks, x_range, y_axis
 from gdviz.views.plot2d.annotations.guides import paint_guide_labels, paint_guides
@@ -26,7 +27,18 @@ from gdviz.views.plot2d.annotations.references import Guide, references
 from gdviz.views.plot2d.annotations.validation_marks import paint_best, paint_line_key, place_beside
 from gdviz.views.plot2d.frame import Frame, Ticker
 from gdviz.views.plot2d.plot import PlotView
-from gdviz.views.plot2d.series import OF_ONE_RACER, PLOTS, X_NAMES, Series, abscissas, against, collect, current_theory, plotted_runners, quantity_of
+from gdviz.views.plot2d.series import (
+    OF_ONE_RACER,
+    PLOTS,
+    X_NAMES,
+    Series,
+    abscissas,
+    against,
+    collect,
+    current_theory,
+    plotted_runners,
+    quantity_of,
+)
 
 _MAY_BE_EMPTY = "layers", "distance", "modes"
 _MOST_BEST_LABELS = 3
@@ -50,6 +62,8 @@ class ProgressView(PlotView[Scene]):
         self._coordinates: Coordinates | None = None
         self._frames: dict[int, tuple[object, Frame, Coordinates | None, list[Trail], list[tuple[Guide, Array]]]] = {}
         """By horizon: what was known of the runs, and what `_framed` made of that. Scrubbing comes back to them."""
+        self._levels: list[float] = []
+        """Those of the horizontal annotations, which the y axis reaches."""
         self._best: dict[BaseRunner, int] = {}
 
     def arrange(self, scene: Scene) -> Frame | None:
@@ -60,7 +74,11 @@ class ProgressView(PlotView[Scene]):
         horizon = _horizon(scene)
         known = [(min(len(each.runner.trace), horizon + 1), each.runner.trace.status) for each in self._series]
         options = view.plot, view.log, view.against, view.log_steps, view.bounds, view.curves, view.chosen
-        if self.changed("frames", self._series, options, scene.theme, current_theory(scene)):
+        if not self.annotations.dragging:  # The axis must not move under a line that is being dragged.
+            self._levels = [
+                each.points[0, 1] for each in view.annotations if (each.on, each.kind) == (view.plot, "horizontal")
+            ]
+        if self.changed("frames", self._series, self._levels, options, scene.theme, current_theory(scene)):
             self._frames = {}
         if self.changed("frame", horizon, known) or not self._frames:
             if horizon not in self._frames or self._frames[horizon][0] != known:
@@ -147,7 +165,9 @@ class ProgressView(PlotView[Scene]):
         left, right, log_left = x_range(scene, self._series, horizon)
         guides, remarks = references(scene, runners, horizon, 10**right if log_left else right)
         axis = y_axis(scene, self._series, horizon, guides, quantity_of(scene))
-        box = (left, right, axis.low, axis.high)
+        shift = axis.shift * (view.plot != "gap")  # A loss is annotated as it is, whatever the axis takes off it.
+        y_scale = log_scale(shift) if axis.log else Scale()
+        box = (left, right, *_reaching((axis.low, axis.high), y_scale.forward(np.array(self._levels))))
 
         def units(x: Array, y: Array) -> Array:
             if log_left:
@@ -178,15 +198,21 @@ class ProgressView(PlotView[Scene]):
             ticks = log_ticks if log_left else linear_ticks
             notes += [_("epochs on a log scale")] * bool(log_left)
         x_name, y_ticks = _(X_NAMES[against(scene)]), log_ticks if axis.log else linear_ticks
-        shift = axis.shift * (view.plot != "gap")  # A loss is annotated as it is, whatever the axis takes off it.
         self._coordinates = Coordinates(
             blank_on(view.plot).but(against=against(scene)),
             box,
             (x_name, title.lower() if shift else axis.name),
             log_scale(zero_at=log_left) if log_left else Scale(),
-            log_scale(shift) if axis.log else Scale(),
+            y_scale,
         )
         return Frame(title, tuple(notes), x_name, axis.name, box, ticks, y_ticks, fills=True)
+
+
+def _reaching(span: Box, heights: Array) -> Box:
+    """The low and high of an axis, widened if need be to hold these heights (N,)."""
+    for height in heights[np.isfinite(heights)]:
+        span = including(span, np.array([height]))
+    return span
 
 
 def _head(line: Trail, at: float) -> Array:

@@ -11,16 +11,15 @@ from gdviz.analysis.theory.facts import Theory
 from gdviz.analysis.theory.optimum import Optimum
 from gdviz.core import Array
 from gdviz.core.i18n import N_, _
-from gdviz.core.work import tick
 from gdviz.core.numbers import digits_apart
-from gdviz.engine.trace import VALIDATION, Trace, layer_series
+from gdviz.core.work import tick
+from gdviz.engine.trace import VALIDATION, Index, Trace, layer_series, steps_of
 from gdviz.optimizers.plain import GradientDescent
 from gdviz.optimizers.schedules import CONSTANT
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.ticks import label
 from gdviz.views.kept import KeptValues, is_large
 from gdviz.views.paint.outline import Outline
-from gdviz.engine.trace import Index, steps_of
 
 PLOTS = {
     "loss": N_("Loss"),

@@ -12,6 +12,7 @@ from gdviz.analysis.landscape import Box
 from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
+from gdviz.engine.trace import Index, steps_of
 from gdviz.scene.theme import Theme
 from gdviz.scene.units import inside
 from gdviz.scene.watch.curves import NOISY_POINTS, Points, Scale, Span, held
@@ -22,7 +23,6 @@ from gdviz.views.paint import marks
 from gdviz.views.paint.outline import Outline, clip, tamed
 from gdviz.views.paint.styling import faded, racer_color, themed_font
 from gdviz.views.paint.trail_inputs import Trail, Viewport
-from gdviz.engine.trace import Index, steps_of
 from gdviz.views.paint.trails import Trails
 from gdviz.views.plot2d.annotations.axes import no_ticks, whole_ticks
 from gdviz.views.plot2d.annotations.line_names import LineName, paint_line_names

@@ -1,11 +1,10 @@
 """Lines to hold the runs against: bounds, typed curves and limits. They do not follow the playhead."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
 from gdviz.core import Array
 from gdviz.scene.theme import Theme

@@ -33,7 +33,9 @@ class Guide:
     """The one that it bounds."""
 
 
-def references(scene: Scene, runners: list[Runner], horizon: int, right: float, every_step: bool = False) -> tuple[list[Guide], list[str]]:
+def references(
+    scene: Scene, runners: list[Runner], horizon: int, right: float, every_step: bool = False
+) -> tuple[list[Guide], list[str]]:
     """For a plot of these runners up to the step `horizon`, whose x axis ends at `right`.
 
     A bound has enough points to look smooth, or else one at `every_step`.
