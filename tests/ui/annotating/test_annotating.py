@@ -47,9 +47,10 @@ def choose(app, view, pixel, *titles):
     menu = QApplication.activePopupWidget()
     for title in titles:
         action = next(each for each in menu.actions() if each.text() == title)
-        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
-        if title != titles[-1]:
-            app.until(lambda menu=menu: QApplication.activePopupWidget() is not menu)
+        menu.setActiveAction(action)  # A submenu then opens at once. After a click it waits on a timer.
+        if title == titles[-1]:
+            QTest.keyClick(menu, Qt.Key.Key_Return)
+        else:
             menu = QApplication.activePopupWidget()
     app.settle()
     app.activate()
