@@ -19,6 +19,7 @@ Box = tuple[float, ...]
 """Low and high for each axis of a plane."""
 
 LEVELS = 18
+CONTOUR_HEIGHTS = (np.arange(LEVELS) + 0.5) / LEVELS
 FINEST = 241
 _DEAR_WIDER = 101
 _MOST_WORK, _QUICK_WORK, _WORK_PER_TICK = 4e9, 3e7, 3e6
@@ -84,6 +85,12 @@ class Heights:
         if self.soft is None:
             return np.asarray(above / (self.high - self.low))
         return np.asarray(np.sign(above) * np.log1p(np.abs(above) / self.soft) / self._log_span)
+
+    def loss_at(self, height: Array) -> Array:
+        """The inverse."""
+        if self.soft is None:
+            return np.asarray(self.low + height * (self.high - self.low))
+        return np.asarray(self.low + np.sign(height) * self.soft * np.expm1(np.abs(height) * self._log_span))
 
     @property
     def _log_span(self) -> float:
@@ -282,6 +289,11 @@ def filled(landscape: Landscape, shape: float | None) -> Landscape:
     return replace(landscape, wider=replace(wider, feasibility=_feasibility(f, plane, box, not landscape.final)))
 
 
+def exact_landscape(f: Objective, plane: Plane, box: Box, height: str, count: int) -> Landscape:
+    """With `count` points along each side, from all rows, however long that takes."""
+    return _sample(f, f, plane, box, height, count, final=True)
+
+
 def _feasibility(f: Objective, plane: Plane, box: Box, coarse: bool) -> Feasibility | None:
     if f.constraints is None:
         return None
@@ -314,7 +326,7 @@ def _sample(
         contours, field = np.zeros((0, 2)), (np.zeros((2, 0)), np.zeros((2, 0)))
         if len(grid) == 2:
             level = np.clip(level, 0, 1)
-            contours = contour_lines(grid[0], grid[1], level, (np.arange(LEVELS) + 0.5) / LEVELS)
+            contours = contour_lines(grid[0], grid[1], level, CONTOUR_HEIGHTS)
             spots = np.array(np.meshgrid(*(np.linspace(axis[0], axis[-1], 33)[1::2] for axis in grid))).reshape(2, -1)
             field = spots, plane.axes.T @ shown.gradient(plane.lift(spots))
     rows = shown.rows if shown.rows < f.rows else 0

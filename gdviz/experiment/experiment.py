@@ -9,10 +9,11 @@ from gdviz.core.i18n import N_, Text, _, localized
 from gdviz.core.numbers import show
 from gdviz.core.settings import Setting, checked, number
 from gdviz.engine.plan import Stop
-from gdviz.experiment.annotations import Annotation
+from gdviz.experiment.annotations import Annotation, check_annotations
 from gdviz.experiment.curves import check_curves
 from gdviz.experiment.figure_layout import FigureLayout, ViewName
 from gdviz.experiment.goal import Goal
+from gdviz.experiment.plots import Against, Plot
 from gdviz.optimizers import optimizer_class, split_rule, title_of
 from gdviz.optimizers.explain import symbol_of
 from gdviz.optimizers.schedules import CONSTANT, schedule_from
@@ -33,9 +34,6 @@ BATCH_SIZE = Setting("batch_size", 32, N_("The rows that each step looks at."), 
 EARLY_STOP = Setting(
     "early_stop", 200, N_("A run ends this many steps after its best validation loss."), 1, 10_000_000, whole=True
 )
-
-Plot = Literal["loss", "gap", "distance", "modes", "gradient", "step", "rate", "sharpness", "parameters", "layers"]
-Against = Literal["steps", "evaluations", "epochs"]
 
 
 class Racer(Frozen, frozen=True):
@@ -264,8 +262,7 @@ class Experiment(Frozen, frozen=True, kw_only=True):
                 check_range(box)
         _check(view, Setting("starts", 256, "", 16, 1024))
         check_curves(view.curves)
-        for annotation in view.annotations:
-            annotation.check()
+        check_annotations(view.annotations)
         for value in view.minimum or ():
             number(value, "minimum")
         camera = view.camera

@@ -11,13 +11,14 @@ from PySide6.QtWidgets import QMenu
 
 from gdviz.core.i18n import LANGUAGES, _
 from gdviz.tables import GENERATORS
+from gdviz.ui.annotating.annotator import Annotator
 from gdviz.ui.base_window import BaseWindow
 from gdviz.ui.dialogs import help
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.homework.commands import HOMEWORK_COMMANDS
 from gdviz.ui.stage import BaseStage
 from gdviz.views.catalog import VIEWS, available_views, wanted_views
-from gdviz.views.plot2d.progress import AGAINST, PLOTS
+from gdviz.views.plot2d.series import AGAINST, PLOTS
 
 _LISTED_VIEWS = [name for name, kind in VIEWS.items() if kind.listed]
 
@@ -41,6 +42,7 @@ class Menus(QObject):
         self.actions: dict[str, QAction] = {}
         self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
         self._diverted: Mapping[str, Callable[[], Any]] = {}
+        self._annotator = Annotator(window, window.context)
         bar = window.menuBar()
         self.data = QMenu(_("&Data"), window)
         for title, fill in (
@@ -317,6 +319,7 @@ class Menus(QObject):
             menu.addAction(_("Reset zoom and camera"), partial(self.context.maps.zoom, None))
         elif name not in ("network", "confusion"):
             menu.addActions(self._landscape_actions[-1:] if name == "fit" else self._landscape_actions)
+        self._annotator.add_actions(menu, window.stage.views.get(name), at)
         add_view_actions(menu, window.stage, name, window.copy_picture, window.export)
         menu.popup(at)
 

@@ -10,7 +10,7 @@ import tomlkit
 
 from gdviz.core.work import tick
 
-DOTTED = ("title", "notes", "question", "answer", "summary", "name", "settings", "constants")
+DOTTED = ("title", "notes", "question", "answer", "summary", "name", "text", "settings", "constants")
 """Small tables, written as `title.en = …` with no header."""
 
 _MOST_ON_ONE_LINE, _ITEMS_PER_LINE = 12, 5

@@ -42,6 +42,7 @@ def keys_dialog(parent: QWidget, actions: Iterable[QAction]) -> QDialog:
         (_("Hover or click a trail"), _("Read that step, or go to it")),
         (_("Drag a data point"), _("Move it")),
         (_("Double-click the fit"), _("Add or remove a point. With Shift, add one of the second class")),
+        (_("Drag or double-click an annotation"), _("Move or edit it")),
         (_("Right-click a view"), _("Options for this view")),
     ]
 

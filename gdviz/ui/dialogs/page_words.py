@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
-from gdviz.core.i18n import Text, _, language, localized
+from gdviz.core.i18n import _, localized, rewritten
 from gdviz.ui.dialogs.base import fill
 from gdviz.ui.fields import Form
 from gdviz.ui.state.context import Context
@@ -53,19 +53,7 @@ class PageDialog(QDialog):
 
     def _apply(self) -> None:
         typed = {"title": self.title.text()} | {name: box.toPlainText() for name, box in self.boxes.items()}
-        words = {name: _rewritten(self._before[name], text) for name, text in typed.items()}
-        lesson = _rewritten(self._lesson, self.lesson.text() or _("My lesson"))
+        words = {name: rewritten(self._before[name], text) for name, text in typed.items()}
+        lesson = rewritten(self._lesson, self.lesson.text() or _("My lesson"))
         self.context.pages.write(words, lesson, self._adding, self.restore.isChecked())
         self.accept()
-
-
-def _rewritten(before: Text, now: str) -> Text:
-    """The words in other languages stay, unless all are deleted. Those that a file gives for any language stay so."""
-    now = now.strip()
-    if now == localized(before):
-        return before
-    if isinstance(before, dict) and now:
-        return before | {language(): now}
-    if before or not now:
-        return now
-    return {language(): now}

@@ -11,6 +11,7 @@ from gdviz.core.i18n import _
 from gdviz.scene.scene import Scene
 from gdviz.scene.ticks import height_ticks
 from gdviz.scene.units import inside, to_units
+from gdviz.views.annotating.coordinates import map_coordinates
 from gdviz.views.intents import Intents
 from gdviz.views.landscape import landscape_notes, landscape_runners
 from gdviz.views.overlays.boundaries import busy_spots, grab_boundary, paint_set
@@ -73,6 +74,7 @@ class MapView(PlotView[Scene]):
             notes.append(_("small arrows: −∇J, lengths not to scale"))
         title = _("Basins") if basins else _("Map")
         x_name, y_name = scene.axis_names
+        self.annotations.follow(scene, map_coordinates(scene, box))
         return Frame(title, tuple(notes), x_name, y_name, box, grid=False, square=square, side=self._side)
 
     @property

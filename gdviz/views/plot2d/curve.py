@@ -14,6 +14,7 @@ from gdviz.core.i18n import _
 from gdviz.scene.scene import Scene
 from gdviz.scene.ticks import Ticks, height_ticks, label
 from gdviz.scene.units import from_units, inside, to_units
+from gdviz.views.annotating.coordinates import curve_coordinates
 from gdviz.views.intents import Intents
 from gdviz.views.landscape import landscape_notes, landscape_runners
 from gdviz.views.overlays.boundaries import busy_spots, grab_boundary, paint_set, upright
@@ -70,6 +71,7 @@ class CurveView(PlotView[Scene]):
                 self._basins.setImage(strip, levels=None, autoLevels=False, rect=place)
         if self.changed("lines", landscape, scene.box, scene.runners):
             self.lines = self.path_lines(scene.box, lambda loss: to_units(landscape.heights(loss), _SPAN))
+        self.annotations.follow(scene, curve_coordinates(scene, (*scene.box, *_SPAN)))
         notes = tuple(landscape_notes(scene))
         return Frame(_("Curve"), notes, scene.axis_names[0], _("loss"), (*scene.box, *_SPAN), y_ticks=self._ticker)
 

@@ -12,17 +12,9 @@ from gdviz.core.i18n import _
 from gdviz.problems.fits.fit import Fit
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.ticks import Ticks, linear_ticks
-from gdviz.scene.units import inside, to_units
-from gdviz.views.fit_data import (
-    DrawnRows,
-    affordable_rows,
-    fit_notes,
-    ghosts,
-    held_position,
-    padded,
-    paint_absent,
-    paint_batch,
-)
+from gdviz.scene.units import inside, padded, to_units
+from gdviz.views.annotating.coordinates import Coordinates, blank_on
+from gdviz.views.fit_data import DrawnRows, affordable_rows, fit_notes, ghosts, held_position, paint_absent, paint_batch
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.outline import clip, tamed
@@ -113,6 +105,7 @@ class FitPlot(PlotView[Scene]):
             notes.append(f"● {zero}  ■ {one}")
         y_ticks = _probability_ticks if kind == "probabilities" else linear_ticks
         grid = kind not in ("boundary", "regions")
+        self.annotations.follow(scene, Coordinates(blank_on("fit"), self._box, (names[0], names[1])))
         return Frame(_("Fit"), tuple(notes), names[0], names[1], self._box, y_ticks=y_ticks, grid=grid, side=side)
 
     def _set_data(self, f: Fit, scene: Scene) -> None:
@@ -329,13 +322,15 @@ class FitPlot(PlotView[Scene]):
             self._held = True
             self.intents.point_moved.emit(row, self._cells(to, None), dragging)
 
-        return None if row is None else drag
+        return None if row is None or self.annotations.covers(at) else drag
 
     def leaveEvent(self, event: object) -> None:
         self._held = False
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         """On a point, remove it. Elsewhere add one: with Shift, of the second class; of many, the nearest's."""
+        if self.annotations.edit_at(event.position()):
+            return
         if self.frame and self._editable() and self.area.contains(event.position()):
             row = self._row_at(event.position())
             second = event.modifiers() & Qt.KeyboardModifier.ShiftModifier

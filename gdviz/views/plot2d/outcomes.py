@@ -21,6 +21,7 @@ from gdviz.optimizers.explain import titled
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.theme import Theme
 from gdviz.scene.ticks import Ticks, label, linear_ticks, log_ticks
+from gdviz.views.annotating.coordinates import sweep_coordinates
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.outcome_colors import rgb, status_color
@@ -77,6 +78,7 @@ class SweepView(PlotView[Scene]):
             else:
                 self._frame = self._curves(sweep)
             self.invalidate_still()
+        self.annotations.follow(scene, sweep_coordinates(sweep, self._frame.box))
         return self._frame
 
     def _framed(self, y_name: str, y_span: Box, y_ticks: Ticker, side: float, remarks: list[str]) -> Frame:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFrame, QGraphicsItem
 from gdviz.analysis.landscape import Box
 from gdviz.core import Array
 from gdviz.scene.units import from_units, to_units
+from gdviz.views.annotating.layer import AnnotationLayer
 from gdviz.views.base import DRAG_THRESHOLD, S, SceneView
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
@@ -77,6 +78,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.viewport().setAutoFillBackground(False)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.annotations = AnnotationLayer(self.viewport(), self.intents)
         self._pressed: QPointF | None = None
         self._drag: Drag | None = None
         self._dragged = False
@@ -116,6 +118,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
     def forget(self) -> None:
         super().forget()
         self.frame = self._drag = None
+        self.annotations.clear()
 
     def invalidate_still(self) -> None:
         """Have `paint_still` called again, and show what has changed in the items."""
@@ -127,6 +130,8 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._scene = scene
         with np.errstate(all="ignore"):
             self.frame = self.arrange(scene)
+        if self.frame is None:
+            self.annotations.clear()
         self._lay_out()
         self.viewport().update()
 
@@ -139,6 +144,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
             else:
                 self._backdrop.paint(painter, self.size(), self._paint_items)
                 self._paint_moving(painter)
+            self.annotations.paint(painter, self.area)
 
     def draw(self, painter: QPainter, cached: bool = False) -> None:
         if not cached:
@@ -147,6 +153,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._paint_items(painter)
         if not self.beneath.isVisible():
             self._paint_moving(painter)
+        self.annotations.paint(painter, self.area)
         self.cached = True
         self._cache(True)
 
@@ -265,7 +272,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
             if self.area.adjusted(-12, -12, 12, 12).contains(at):
                 self._pressed = at
                 self._dragged = False
-                self._drag = self.grab_at(at) or self._pan(at)
+                self._drag = self.grab_at(at) or self.annotations.grab_at(at) or self._pan(at)
 
     def _pan(self, origin: QPointF) -> Drag:
         assert self.frame is not None
@@ -285,7 +292,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
                 self._drag(at, True)
         elif self.frame:
             shape = Qt.CursorShape.ArrowCursor
-            if self.grab_at(at):
+            if self.grab_at(at) or self.annotations.hit(at):
                 shape = Qt.CursorShape.OpenHandCursor
             elif self.hover(event):
                 shape = Qt.CursorShape.PointingHandCursor
@@ -296,11 +303,12 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         if drag and self.frame:
             if self._dragged:
                 drag(event.position(), False)
-            else:
+            elif not self.annotations.hit(event.position()):
                 self.click(event.position())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        if not self.annotations.edit_at(event.position()):
+            self.mousePressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.frame and self.area.contains(event.position()):

@@ -9,8 +9,8 @@ from gdviz.core.i18n import _
 from gdviz.experiment.race import Race
 from gdviz.scene.camera import Projection
 from gdviz.scene.scene import Runner, Scene
-from gdviz.scene.units import from_units, to_units
-from gdviz.views.fit_data import DrawnRows, fit_notes, ghosts, held_position, padded, paint_absent, paint_batch
+from gdviz.scene.units import from_units, padded, to_units
+from gdviz.views.fit_data import DrawnRows, fit_notes, ghosts, held_position, paint_absent, paint_batch
 from gdviz.views.paint import marks
 from gdviz.views.paint.outline import clip, tamed
 from gdviz.views.paint.styling import faded, racer_color

@@ -16,6 +16,8 @@ from gdviz.scene.occlusion import hidden, surface_height
 from gdviz.scene.scene import Scene
 from gdviz.scene.ticks import height_ticks
 from gdviz.scene.units import from_units, inside, to_units
+from gdviz.views.annotating.coordinates import map_coordinates
+from gdviz.views.annotating.painting import AnnotationPainter, Ground
 from gdviz.views.intents import Intents
 from gdviz.views.landscape import landscape_notes, landscape_runners
 from gdviz.views.overlays.boundaries import busy_spots, paint_boundaries, veil_color
@@ -59,6 +61,7 @@ class SurfaceView(View3D):
         super().__init__(intents)
         self._sharp = False
         self._labels: list[QRectF] = []
+        self._annotations = AnnotationPainter(self)
         self._terrains: dict[int, Terrain] = {}
         """By the stride with which they sample the landscape."""
         self.rest = QTimer(self, singleShot=True, interval=200)
@@ -182,8 +185,7 @@ class SurfaceView(View3D):
 
     def _on_surface(self, points: Array) -> Array:
         """Unit coordinates (N, 3) of points (N, 2) of the plane."""
-        units = to_units(points, self._landscape.box)
-        return np.column_stack([units, _between(self._landscape.level, *units.T)])
+        return _lifted(self._landscape.level, to_units(points, self._landscape.box))
 
     def _canvas(self, painter: QPainter, projection: Projection, taken: list[QRectF]) -> Canvas:
         landscape = self._landscape
@@ -252,6 +254,9 @@ class SurfaceView(View3D):
                 key = paint_step_geometry(self._canvas(painter, projection, list(self._labels)))
                 paint_terms(painter, scene, place, self.bounds, key)
         self.trails.paint_heads(painter, viewport, scene.at, scene.theme, chosen)
+        if scene.view.annotations:
+            ground = Ground(self.bounds, projection.pixels, partial(_lifted, landscape.level), viewport.hidden)
+            self._annotations.paint(painter, scene, map_coordinates(scene, landscape.box), ground)
 
     def click(self, at: QPointF) -> None:
         if self.jump(at):
@@ -262,6 +267,10 @@ class SurfaceView(View3D):
         above = along[:, 2] - surface_height(self._landscape.level, *along.T[:2])
         for crossing in np.flatnonzero(above[:-1] * above[1:] <= 0)[:1]:
             self.pick(from_units(along[crossing, :2].clip(0, 1), self._landscape.box))
+
+
+def _lifted(level: Array, units: Array) -> Array:
+    return np.column_stack([units, _between(level, *units.T)])
 
 
 def _between(samples: Array, x: Array, y: Array) -> Array:
