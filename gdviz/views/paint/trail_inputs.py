@@ -7,11 +7,9 @@ import numpy as np
 from PySide6.QtCore import QRectF
 
 from gdviz.core import Array
+from gdviz.engine.trace import Index
 from gdviz.scene.base import BaseRunner
 from gdviz.views.paint.outline import EXACT, Outline, tamed
-
-Index = slice | Array
-"""Some steps of a trace."""
 
 _AHEAD = 128
 """Early steps are worked out so far ahead of the playhead, since one costs about as much as these."""
@@ -19,12 +17,6 @@ FULL_STEPS = 80
 """A noisy path is drawn thin and light after this many steps."""
 _TANGLED_DETOUR, _TANGLED_LENGTH = 1.6, 0.6
 """A noisy path is a tangle once it is so many times as long as it has come far, and so many pictures long."""
-
-
-def steps_of(index: Index) -> Array:
-    if isinstance(index, slice):
-        return np.arange(index.start, index.stop)
-    return index
 
 
 @dataclass(frozen=True, eq=False)
