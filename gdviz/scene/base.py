@@ -39,6 +39,8 @@ class BaseScene(Generic[R]):
     """Whether the whole paths show faintly, as they do during a drag."""
     handles: bool = False
     """Whether what can be dragged is marked. Exports leave it off."""
+    until: float | None = None
+    """A video's last step. Axes then cover all up to it wherever the playhead is, and so hold still."""
 
     @property
     def visible(self) -> tuple[R, ...]:

@@ -65,7 +65,7 @@ def _wants_curvature(scene: Scene) -> bool:
 def _detail_exported(scene: Scene, _views: Collection[str]) -> bool:
     if scene.view.ellipse or scene.view.models:
         return True
-    return scene.shows_geometry and scene.chosen.status(scene.at) is None
+    return (scene.shows_geometry or scene.view.terms) and scene.chosen.status(scene.at) is None
 
 
 def _detail_key(scene: Scene) -> object:

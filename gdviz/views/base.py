@@ -20,6 +20,7 @@ from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.units import to_units
 from gdviz.views.intents import Intents
 from gdviz.views.kept import KeptValues
+from gdviz.views.paint.captions import Captions
 from gdviz.views.paint.outline import Outline
 from gdviz.views.paint.trail_inputs import Trail, Viewport
 from gdviz.views.paint.trails import Trails
@@ -44,6 +45,9 @@ class SceneView(Generic[S]):
         lines: The paths to draw. A subclass sets them when their inputs change.
         cached: Whether layers are kept between frames. False while a still figure is drawn.
     """
+
+    captions = Captions()
+    """A figure sets these before it shows a scene."""
 
     def begin(self, intents: Intents | None, trails: Trails) -> None:
         self.intents = intents or Intents()

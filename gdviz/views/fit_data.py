@@ -41,6 +41,9 @@ def held_notes(scene: Scene) -> list[str]:
     """Says so if `held_position` is not the playhead's for the chosen racer."""
     step = scene.chosen.step(scene.at)
     held = scene.chosen.trace.held(step)[0]
+    if scene.until is not None and scene.chosen.trace.thinned:  # A note of one length does not move a video's axes.
+        words = _("at step {step:,}")
+        return [words.format(step=held).ljust(len(words.format(step=int(scene.until))), "\N{FIGURE SPACE}")]
     if held == step:
         return []
     return [_("at step {step:,}").format(step=held)]

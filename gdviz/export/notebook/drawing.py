@@ -18,8 +18,9 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
 from gdviz.core.patience import within
 from gdviz.experiment.experiment import Camera
+from gdviz.export.figures.sizes import Size
 from gdviz.export.notebook.page import Picture, one_line
-from gdviz.export.request import Request, Size
+from gdviz.export.request import Request
 from gdviz.export.runs import Finished
 from gdviz.problems.objective import Objective
 from gdviz.scene.building import build_scene, runners_of
@@ -113,7 +114,7 @@ def _drawn(subject: Subject, request: Request) -> Picture:
         if request.kind == "gif":
             raise InputError(slow)
         names, notes = ["loss"], [*notes, slow]
-    width, height = request.size or _SIZES.get(len(names), SIZE_OF_MORE)
+    width, height = request.pixels or _SIZES.get(len(names), SIZE_OF_MORE)
     size: Size = width, height
     if request.kind == "png":
         size = round(SHARPNESS * width), round(SHARPNESS * height)

@@ -33,8 +33,8 @@ def recording_still(recording: Recording) -> Picture:
 
 
 def recording_animation(recording: Recording, request: Request) -> Picture:
-    request = replace(request, size=request.size or SIZE_OF_MORE)
-    width = (request.size or SIZE_OF_MORE)[0]
+    request = replace(request, size=request.pixels or SIZE_OF_MORE)
+    width = (request.pixels or SIZE_OF_MORE)[0]
     return drawn_by(lambda: Picture(written(_frames(recording, request), request), width, kind=request.kind))
 
 
@@ -50,7 +50,7 @@ def _frames(recording: Recording, request: Request) -> Iterator["QImage"]:
             raise unknown(_("view"), name, watch_views(scene), "view")
     last = scene.steps if request.step is None else min(request.step, scene.steps)
     shares = np.minimum(np.linspace(0, 1.1, request.frames), 1) ** _EASING
-    with sheet_of(replace(scene, at=0), request.views or watch_views(scene), request.size or SIZE_OF_MORE) as sheet:
+    with sheet_of(replace(scene, at=0), request.views or watch_views(scene), request.pixels or SIZE_OF_MORE) as sheet:
         for share in (*np.linspace(0, 1, PALETTE_SAMPLES), *shares):
             sheet.show(replace(scene, at=round(share * last)))
             yield sheet.image(cached=True)

@@ -17,12 +17,13 @@ from gdviz.recording.findings.finding import Override, ProgramFinding
 from gdviz.recording.trial import describe
 from gdviz.scene.theme import PRINT
 from gdviz.ui.base_window import BaseWindow
-from gdviz.ui.dialogs.base import ask, choose_file
+from gdviz.ui.dialogs.base import ask, choose_file, present
 from gdviz.ui.docks.panel import Dock, WholeDock
 from gdviz.ui.exporter import protect
 from gdviz.ui.menus import Menus, add_view_actions
 from gdviz.ui.transport import Transport
 from gdviz.ui.watch.docks import OutputPanel, ProgramPanel
+from gdviz.ui.watch.figure import RecordingExportDialog
 from gdviz.ui.watch.questions import once_saved, once_unwatched, save_recording, suggested_file
 from gdviz.ui.watch.result import ResultPanel
 from gdviz.ui.watch.run import WatchedRun
@@ -178,22 +179,26 @@ class WatchMode(QObject):
             QGuiApplication.clipboard().setImage(sheet.image())
 
     def _export(self, view: str | None = None) -> None:
+        names = self._names(view)
+        present(RecordingExportDialog(self._window, self.session.scene(), names, partial(self._name_export, names)))
+
+    def _name_export(self, names: list[str], chosen: Request) -> None:
         kinds = f"{_('Figures and tables')} ({' '.join(f'*.{kind}' for kind in KINDS)})"
         choose_file(
             self._window,
             _("Export"),
             kinds,
-            partial(self._write, self._names(view)),
+            partial(self._write, names, chosen),
             suggested_file(self.session, ".png"),
         )
 
-    def _write(self, names: list[str], path: Path) -> None:
+    def _write(self, names: list[str], chosen: Request, path: Path) -> None:
         """The file is checked on a worker, drawn here, and written on the worker."""
         scene = replace(self.session.scene(), handles=False, theme=PRINT)
         worker, inputs = self._workers.export, [self.session.script, self.session.file]
 
         def checked() -> Request:
-            request = Request.of(path)
+            request = replace(Request.of(path), size=chosen.size, options=chosen.options)
             check_kind(request)
             protect(path, inputs)
             return request

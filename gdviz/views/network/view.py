@@ -88,7 +88,7 @@ class NetworkView(SceneView[Scene], QWidget):
             state = probe.state(scene.chosen.position(scene.at))
             self._seen = probe, state
             found = scene.current.backprop if scene.current and scene.pass_stage else None
-            top = marks.header(painter, self.width(), _("Network"), " · ".join(self._notes(probe, found)), scene.theme)
+            top = self.captions.header(painter, self.width(), _("Network"), self._notes(probe, found), scene.theme)
             places = self._lay_out(probe, top, names_beside=found is None)
             if found and scene.pass_stage:
                 self._paint_stage(painter, places, probe, state, found, scene.pass_stage)

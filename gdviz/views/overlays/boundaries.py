@@ -16,6 +16,7 @@ from gdviz.scene.theme import Theme
 from gdviz.views.intents import Intents
 from gdviz.views.overlays.canvas import Canvas
 from gdviz.views.paint import marks
+from gdviz.views.paint.key_collector import is_collecting
 from gdviz.views.paint.styling import faded
 
 Pixels = Callable[[Array], Array]
@@ -25,6 +26,8 @@ _HATCH_SPACING, _HATCH_LENGTH, _GRAB_RADIUS = 9, 8, 7
 """Pixels."""
 _KEY_HEIGHT = 40
 """Pixels along the top and the bottom where the key may be."""
+_NARROW = 340
+"""Pixels."""
 _LONGEST_LABEL = 36
 """Letters. A longer constraint is labelled by its number alone."""
 _MOST_LABELS = 12
@@ -35,7 +38,7 @@ _MOST_DRAGGED = 40
 def veil_color(theme: Theme) -> QColor:
     """What lies over the loss where it is infeasible. The contours show through."""
     if theme.dark:
-        return faded(theme.paper, 0.68)
+        return faded(theme.solid_paper, 0.68)
     return faded(QColor(theme.line).darker(106), 0.72)
 
 
@@ -92,7 +95,7 @@ def paint_boundaries(
         across *= np.where((across * outward[bold]).sum(axis=1) < 0, -1, 1)[:, None]
         if not constraint.is_equality:
             _paint_hatching(painter, starts, ends, across, theme)
-        marks.joined(painter, starts, ends, marks.pen(theme.ink, 2 * theme.scale), always=True)
+        marks.joined(painter, starts, ends, marks.pen(theme.ink, theme.path_width), always=True)
         canvas.taken.extend(marks.around(at, 1) for at in starts[:: 1 + len(starts) // 60])
         words = [numbered("c", boundary.index)]
         if len(constraint.text) <= _LONGEST_LABEL:
@@ -124,6 +127,10 @@ def _paint_label(canvas: Canvas, middles: Array, across: Array, wordings: list[s
     room = np.linalg.norm(middles[tried, None] - busy, axis=2).min(axis=1, initial=1e4)
     band = _KEY_HEIGHT * canvas.scene.theme.scale
     places = [(1, band), (1, 0), (-1, band)]
+    if is_collecting():
+        places = [(1, 0), (-1, 0)]
+    elif canvas.bounds.width() < _NARROW * canvas.scene.theme.scale:  # The key then takes a third row.
+        places = [(1, 1.5 * band), (-1, 1.5 * band)]
     for words, (side, margin), index in product(wordings, places, tried[np.argsort(-room)]):
         box = canvas.box_beside(middles[index], side * across[index], words, _HATCH_LENGTH + 2)
         if canvas.bounds.adjusted(0, margin, 0, -margin).contains(box) and canvas.is_free(box):

@@ -13,6 +13,7 @@ from shiboken6 import VoidPtr, wrapInstance
 
 from gdviz.core import Array
 from gdviz.scene.theme import Theme
+from gdviz.views.paint.key_collector import collect, is_collecting
 from gdviz.views.paint.styling import faded, themed_font
 
 Point = Sequence[float] | Array
@@ -100,7 +101,7 @@ def dashes(
     segment = np.searchsorted(along, cuts[inked], "right") - 1
     heading = (ends - starts)[segment] / lengths[segment, None]
     first, last = (starts[segment] + heading * (cuts[inked + end] - along[segment])[:, None] for end in (0, 1))
-    stroke = pen(color, 1.8 * theme.scale)
+    stroke = pen(color, 0.9 * theme.path_width)
     stroke.setCapStyle(Qt.PenCapStyle.RoundCap)
     segments(painter, first, last, stroke)
     return float(along[-1])
@@ -136,8 +137,9 @@ def ball(
     """A racer's head. `lit` shades it as a solid, for the 3-D views."""
     painter.save()
     painter.translate(at[0], at[1])
+    radius *= theme.mark_scale / theme.scale
     painter.scale(radius, radius)
-    painter.setPen(pen(theme.paper, 1.5 * theme.scale / radius))
+    painter.setPen(pen(theme.paper, 1.5 * theme.mark_scale / radius))
     painter.setBrush(_ball_brush(color.rgba(), lit))
     painter.drawPolygon(shape(index))
     painter.restore()
@@ -233,6 +235,9 @@ def key(
     font: QFont | None = None,
 ) -> None:
     """Coloured words in rows from the left, beginning as near to the height `y` as `within` allows."""
+    if is_collecting():
+        collect(entries)
+        return
     font = font or themed_font(theme, 11.5, bold=True)
     places, height = key_layout(entries, font, within.width())
     top = max(min(y - QFontMetricsF(font).height() / 2, within.bottom() - height - 1), within.top() + 2)
@@ -286,9 +291,9 @@ def header(painter: QPainter | None, width: float, title: str, note: str, theme:
 
 def start_handle(painter: QPainter, at: Point, theme: Theme, grab: bool) -> None:
     """A ring at the start. With `grab`, four arrowheads say that it can be dragged."""
-    radius = 10 * theme.scale
+    radius = 10 * theme.mark_scale
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for stroke in (pen(faded(theme.paper, 0.8), 4 * theme.scale), pen(theme.ink, 1.6 * theme.scale)):
+    for stroke in (pen(faded(theme.paper, 0.8), 4 * theme.mark_scale), pen(theme.ink, 1.6 * theme.mark_scale)):
         painter.setPen(stroke)
         painter.drawEllipse(QPointF(at[0], at[1]), radius, radius)
     painter.setPen(pen(faded(theme.paper, 0.8), 0.8))
@@ -302,8 +307,8 @@ def start_handle(painter: QPainter, at: Point, theme: Theme, grab: bool) -> None
 
 def crosses(painter: QPainter, points: Array, theme: Theme) -> None:
     """The known minima."""
-    arms = 5 * theme.scale * np.array([[1, 1], [1, -1]])
+    arms = 5 * theme.mark_scale * np.array([[1, 1], [1, -1]])
     starts = (points[:, None] - arms).reshape(-1, 2)
     ends = (points[:, None] + arms).reshape(-1, 2)
-    segments(painter, starts, ends, pen(faded(theme.paper, 0.8), 3.8 * theme.scale))
-    segments(painter, starts, ends, pen(theme.ink, 1.6 * theme.scale))
+    segments(painter, starts, ends, pen(faded(theme.paper, 0.8), 3.8 * theme.mark_scale))
+    segments(painter, starts, ends, pen(theme.ink, 1.6 * theme.mark_scale))

@@ -99,7 +99,7 @@ class PathPicture:
         theme, used = self._theme, self._paths[rank] != 0
         color = self._color(rank) if named else faded(theme.muted, 0.6)
         linked = used[:-1] | used[1:]
-        stroke = marks.pen(color, (2 if named else 1) * theme.scale)
+        stroke = marks.pen(color, (1 if named else 0.5) * theme.path_width)
         marks.joined(painter, spots[:-1][linked], spots[1:][linked], stroke, True)
         alone = used & ~np.append(linked, False) & ~np.insert(linked, 0, False)
         marks.markers(painter, spots[alone], 0, 3.6 * theme.scale, color, None)

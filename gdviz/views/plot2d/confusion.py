@@ -17,6 +17,7 @@ from gdviz.views.base import SceneView
 from gdviz.views.fit_data import DrawnRows, affordable_rows, held_notes, held_position
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
+from gdviz.views.paint.captions import paint_label
 from gdviz.views.paint.outcome_colors import rgb
 from gdviz.views.paint.styling import faded, themed_font
 from gdviz.views.paint.trails import Trails
@@ -119,7 +120,7 @@ class ConfusionView(SceneView[Scene], QWidget):
         self.placed = []
         if not self.matrices:
             return
-        top = marks.header(painter, self.width(), _("Confusion matrix"), " · ".join(self.notes()), theme)
+        top = self.captions.header(painter, self.width(), _("Confusion matrix"), self.notes(), theme)
         room = QRectF(6, top, self.width() - 12, self.height() - top - 4)
         shown, rooms = self.matrices[-1:], [room]
         if len(self.matrices) == 2:
@@ -178,8 +179,13 @@ class ConfusionView(SceneView[Scene], QWidget):
                 marks.text(painter, (cells.left() + middle, cells.bottom() + 2), name, theme.muted, (0.5, 0))
         painter.setFont(themed_font(theme, 12))
         under = cells.bottom() + line + 3 + slanted * width / 2
-        marks.text(painter, (cells.center().x(), under), _("predicted"), theme.ink, (0.5, 0))
-        _turned(painter, (cells.left() - width - 9 - line / 2, cells.center().y()), -90, _("actual"), theme.ink, 0.5)
+        x_name, y_name = self.captions.names([_("predicted"), _("actual")])
+        paint_label(painter, (cells.center().x(), under), x_name, theme, room.width(), (0.5, 0))
+        painter.save()
+        painter.translate(cells.left() - width - 9 - line / 2, cells.center().y())
+        painter.rotate(-90)
+        paint_label(painter, (0, 0), y_name, theme, room.height())
+        painter.restore()
 
     def describe(self, at: QPointF) -> str:
         """The cell at this pixel in words, or nothing."""
@@ -251,6 +257,6 @@ def _paint_cells(painter: QPainter, counts: Array, cells: QRectF, theme: Theme) 
     for row, column in np.argwhere((counts > 0) | (size <= 5)).tolist():
         color = faded(theme.muted, 0.7)
         if counts[row, column]:
-            color = QColor(theme.paper if strength[row, column, 0] > 0.68 else theme.ink)
+            color = QColor(theme.solid_paper if strength[row, column, 0] > 0.68 else theme.ink)
         at = cells.left() + (column + 0.5) * cell, cells.top() + (row + 0.5) * cell
         marks.text(painter, at, str(counts[row, column]), color)

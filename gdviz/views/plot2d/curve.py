@@ -53,7 +53,7 @@ class CurveView(PlotView[Scene]):
         if landscape is None or len(landscape.box) != 2:
             return None
         if self.changed("curve", landscape, theme):
-            stroke = pg.mkPen(theme.ink, width=2.2 * theme.scale)
+            stroke = pg.mkPen(theme.ink, width=1.1 * theme.path_width)
             self._curve.shade = faded(theme.accent, 0.09)
             level = landscape.level.clip(-2, 3)
             self._curve.setData(landscape.grid[0], level, pen=stroke, fillLevel=-3, connect="finite")

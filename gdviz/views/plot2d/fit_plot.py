@@ -151,7 +151,7 @@ class FitPlot(PlotView[Scene]):
 
     @property
     def _radius(self) -> float:
-        return (4.0 if len(self._y) <= _MAX_LARGE_POINTS else 2.4) * self.shown.theme.scale
+        return (4.0 if len(self._y) <= _MAX_LARGE_POINTS else 2.4) * self.shown.theme.mark_scale
 
     def _scatter(self, painter: QPainter, points: Array, y: Array, hollow: Array | bool = False) -> None:
         theme, classifies = self.shown.theme, self._data.f.classifies
@@ -187,7 +187,7 @@ class FitPlot(PlotView[Scene]):
             return False
         first, last, _kept = clip(*(tamed(to_units(points[good], self._box)) for points in (starts, ends)))
         keep = slice(None, None, 2 if dashed else 1)
-        stroke = marks.pen(color, width * self.shown.theme.scale)
+        stroke = marks.pen(color, width * self.shown.theme.weight * self.shown.theme.scale)
         marks.segments(painter, self.unit_pixels(first[keep]), self.unit_pixels(last[keep]), stroke)
         return len(first) > 0
 

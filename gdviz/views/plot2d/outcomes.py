@@ -97,7 +97,7 @@ class SweepView(PlotView[Scene]):
             notes.append(_("refining…"))
         x_ticks = _ticker(self._sweep, self._names[0])
         box = (float(xs[0]), float(xs[-1]), *y_span)
-        x_name = _title(self._sweep, self._names[0])
+        x_name = _title(self._sweep, self._names[0], self.shown.theme.exact)
         return Frame(_("Outcomes"), tuple(notes), x_name, y_name, box, x_ticks, y_ticks, side=side, fills=True)
 
     def _loss_frame(self, picture: LossPicture | PathPicture) -> Frame:
@@ -107,7 +107,11 @@ class SweepView(PlotView[Scene]):
         else:
             remarks.insert(0, _("colour: {loss}").format(loss=picture.name))
             frame = self._framed(
-                _title(self._sweep, self._names[1]), picture.box[2:], _ticker(self._sweep, self._names[1]), 62, remarks
+                _title(self._sweep, self._names[1], self.shown.theme.exact),
+                picture.box[2:],
+                _ticker(self._sweep, self._names[1]),
+                62,
+                remarks,
             )
         return replace(frame, box=picture.box, grid=len(self._grid) == 1)
 
@@ -131,7 +135,7 @@ class SweepView(PlotView[Scene]):
         remarks = []
         if unfinished.any():
             remarks = [_("fainter grey: lower loss")]
-        return self._framed(_title(self._sweep, self._names[1]), span, ticks, 58, remarks)
+        return self._framed(_title(self._sweep, self._names[1], self.shown.theme.exact), span, ticks, 58, remarks)
 
     def _curves(self, sweep: Sweep) -> Frame:
         first = self.shown.runners[0].trace.losses[0]
@@ -169,7 +173,7 @@ class SweepView(PlotView[Scene]):
             return
         if len(self._grid) == 2:
             if (sweep.status == Status.CONVERGED).any():  # Only those cells take their colour from it.
-                color_bar(painter, area, _("steps"), self._bar, theme.colormap, theme)
+                color_bar(painter, area, self.captions.height_name(_("steps")), self._bar, theme.colormap, theme)
         else:
             middle = self.unit_pixels(np.array([[0, 0.5], [1, 0.5]]))
             marks.segments(painter, middle[:1], middle[1:], marks.pen(faded(theme.muted, 0.55)))
@@ -302,7 +306,7 @@ def _step_span(logs: Array) -> tuple[float, float]:
     return min(float(logs.min()), high - 0.3), high
 
 
-def _title(sweep: Sweep, name: str) -> str:
+def _title(sweep: Sweep, name: str, brief: bool = False) -> str:
     if name == "lr":
         return _("learning rate η")
     if name in sweep.constants:
@@ -310,7 +314,7 @@ def _title(sweep: Sweep, name: str) -> str:
     rows = problem_settings(sweep.race, sweep.index)
     if name in rows:
         return _(rows[name].title)
-    return titled(name)
+    return titled(name).split()[0] if brief else titled(name)
 
 
 def _axis_position(sweep: Sweep, name: str, values: Array | float) -> Array:

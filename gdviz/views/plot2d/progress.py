@@ -1,5 +1,7 @@
 """The loss, or another quantity, along the run."""
 
+import math
+
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
@@ -223,7 +225,9 @@ def _head(line: Trail, at: float) -> Array:
 
 
 def _horizon(scene: Scene) -> int:
-    """The last step on the x axis: a round number just past the playhead."""
+    """The last step on the x axis: a round number just past the playhead, or a video's last."""
+    if scene.until is not None:
+        return max(1, math.ceil(scene.until))
     wanted = max(scene.at * 1.05, 500 if scene.preview else 20)
     finished = all(runner.finished for runner in scene.runners)
     if finished:

@@ -95,10 +95,10 @@ class LossPicture:
             spots = pixels(np.column_stack([self._grid[0], np.nan_to_num(heights, nan=high + 0.04 * (high - low))]))
             drawn = np.isfinite(heights)
             linked = drawn[order[:-1]] & drawn[order[1:]]
-            stroke = marks.pen(color, 2 * theme.scale)
+            stroke = marks.pen(color, theme.path_width)
             marks.joined(painter, spots[order[:-1]][linked], spots[order[1:]][linked], stroke, True)
             converged = drawn & (sweep.status == Status.CONVERGED)
-            marks.markers(painter, spots[converged], 0, 3.6 * theme.scale, color, marks.pen(theme.paper))
+            marks.markers(painter, spots[converged], 0, 3.6 * theme.mark_scale, color, marks.pen(theme.paper))
             for status in self._statuses:
                 self._paint_marks(painter, spots, status, color, 3.8 * theme.scale)
         return spots

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter
 
 from gdviz.scene.camera import Projection
 from gdviz.scene.theme import Theme
 from gdviz.scene.ticks import Ticks
 from gdviz.views.paint import marks
+from gdviz.views.paint.captions import label_size, paint_label
 from gdviz.views.paint.styling import faded, themed_font
 
 _MIN_AXIS_PIXELS = 25
@@ -20,8 +22,8 @@ _FLOOR = np.array([[0, 0, 0], [0, 1, 0], [1, 0, 0], [1, 1, 0]], float)
 
 def paint_axes(
     painter: QPainter, projection: Projection, names: Sequence[str], ticks: Sequence[Ticks], size: QSizeF, theme: Theme
-) -> None:
-    """`size` is the view's. Places and directions on the screen are complex numbers here, x + iy."""
+) -> list[QRectF]:
+    """Returns the numbers' boxes. `size` is the view's. Places on the screen are complex numbers here, x + iy."""
     near_x, near_y = (projection.eye[:2] >= 0.5).tolist()
     feet = [[0, near_y, 0], [near_x, 0, 0], _FLOOR[projection.pixels(_FLOOR)[:, 0].argmin()]]
     taken: list[QRectF] = []
@@ -40,8 +42,22 @@ def paint_axes(
             out = -out
         marks.segments(painter, pixels[1:2], pixels[2:3], marks.pen(faded(theme.muted, 0.7)))
         labels = [(spot + 5 * out, words) for spot, (_at, words) in zip(spots, marked, strict=True)]
+        if theme.exact and axis < 2:
+            labels = _evenly_thinned(labels, theme)
         reach = _paint_numbers(painter, labels, out, taken, theme)
         _paint_name(painter, names[axis], middle + out * (reach + 5), out, run, axis == 2, size, theme)
+    return taken
+
+
+def _evenly_thinned(labels: list[tuple[complex, str]], theme: Theme) -> list[tuple[complex, str]]:
+    """Every second one, if neighbours would touch."""
+    for (one, first), (other, second) in pairwise(labels):
+        size = label_size(first, theme).expandedTo(label_size(second, theme))
+        if abs((one - other).real) < size.width() + 3 and abs((one - other).imag) < size.height() - 1:
+            zero = next((index for index, (_spot, words) in enumerate(labels) if words == "0"), 0)
+            kept = labels[zero % 2 :: 2]
+            return kept if len(kept) > 1 else [labels[0], labels[-1]]
+    return labels
 
 
 def _paint_numbers(
@@ -67,10 +83,8 @@ def _paint_numbers(
 def _paint_name(
     painter: QPainter, name: str, beside: complex, out: complex, run: complex, upright: bool, size: QSizeF, theme: Theme
 ) -> None:
-    painter.setFont(themed_font(theme, 12))
-    metrics = QFontMetricsF(painter.font())
-    name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, max(abs(run) * 1.5, 60))
-    width, line = metrics.horizontalAdvance(name), metrics.height()
+    most, whole = max(abs(run) * 1.5, 60), label_size(name, theme)
+    width, line = min(whole.width(), most), whole.height()
     if width <= 1.2 * line:  # A single letter is not turned.
         turn = 0.0
     elif upright or not run.real:
@@ -84,5 +98,5 @@ def _paint_name(
         min(max(at.real, half_x), size.width() - half_x), min(max(at.imag, half_y), size.height() - half_y)
     )
     painter.rotate(math.degrees(turn))
-    marks.text(painter, (0, 0), name, theme.ink)
+    paint_label(painter, (0, 0), name, theme, most)
     painter.restore()

@@ -157,9 +157,10 @@ class SurfaceView(View3D):
             def behind(points: Array) -> Array:
                 return hidden(landscape.level, projection.eye, self._on_surface(points))
 
-            canvas = self._canvas(painter, projection, busy_spots(scene, pixels))
+            numbers = [box.adjusted(-3, -3, 3, 3) for box in self.axis_labels()]
+            canvas = self._canvas(painter, projection, busy_spots(scene, pixels) + numbers)
             paint_boundaries(canvas, landscape.feasibility, pixels, behind)
-            self._labels = canvas.written
+            self._labels = canvas.written + numbers
 
     def _paint_rim(self, painter: QPainter, projection: Projection) -> None:
         """A line along the surface's edge, where that is in sight."""

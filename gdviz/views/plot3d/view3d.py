@@ -1,13 +1,15 @@
 """The frame of every 3-D view: a box with named axes that the user orbits, zooms and pans."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from gdviz.core import Array
+from gdviz.experiment.experiment import Camera
 from gdviz.scene.camera import Projection
 from gdviz.scene.scene import Scene
 from gdviz.scene.ticks import Ticks, linear_ticks
@@ -54,6 +56,17 @@ def _wall(axis: int, at: float, ticks: tuple[Ticks, ...]) -> Array:
     flat += [(place, end) for place in (0, 1, *(tick[0] for tick in ticks[first])) for end in (0, 1)]
     flat += [(end, place) for place in (0, 1, *(tick[0] for tick in ticks[second])) for end in (0, 1)]
     return np.insert(np.array(flat), axis, at, axis=1)
+
+
+def _filling(camera: Camera, box: QRectF, room: QRectF) -> QRectF:
+    """`box`, moved and scaled so that the picture fills `room` from this angle, before any zoom or pan."""
+    plain = Camera(azimuth=camera.azimuth, elevation=camera.elevation)
+    corners = np.array(list(product((0.0, 1.0), repeat=3)))
+    seen = marks.polygon(
+        Projection(plain, (box.x(), box.y(), box.width(), box.height())).pixels(corners)
+    ).boundingRect()
+    zoom = min(room.width() / seen.width(), room.height() / seen.height())
+    return QRectF(room.center() + (box.topLeft() - seen.center()) * zoom, box.size() * zoom)
 
 
 class View3D(SceneView[Scene], QWidget):
@@ -136,12 +149,14 @@ class View3D(SceneView[Scene], QWidget):
             return
         self.cached = cached
         if self.changed("still", room, scene.view.camera, scene.theme, self.width(), self.height(), ratio):
-            top = marks.header(None, self.width(), room.title, " · ".join(room.notes), scene.theme)
+            top = self.captions.header(None, self.width(), room.title, room.notes, scene.theme)
             self.bounds = QRectF(0, top, self.width(), self.height() - top)
             margin = 22 * scene.theme.scale
             metrics = QFontMetricsF(themed_font(scene.theme, 11))
             left = margin + max((metrics.horizontalAdvance(words) for _at, words in room.ticks[2]), default=0)
             box = self.bounds.adjusted(left, 0, -margin, -margin)
+            if scene.theme.exact and scene.until is None:
+                box = _filling(scene.view.camera, box, self.bounds.adjusted(left + 2, 0, -28, -17))
             self.projection = Projection(scene.view.camera, (box.x(), box.y(), box.width(), box.height()))
             self._still.stale = True
         turned_before, self._turned = self._turned, self.changed("camera", scene.view.camera)
@@ -170,12 +185,22 @@ class View3D(SceneView[Scene], QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(panel)
-            painter.drawPolygon(marks.polygon(points[:4]))
+            if not theme.is_clear:
+                painter.drawPolygon(marks.polygon(points[:4]))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             marks.segments(painter, points[4::2], points[5::2], stroke)
         self.paint_still(painter, projection)
-        paint_axes(painter, projection, room.names, room.ticks, QSizeF(self.size()), theme)
-        marks.header(painter, self.width(), room.title, " · ".join(room.notes), theme)
+        paint_axes(painter, projection, self.captions.names(room.names), room.ticks, QSizeF(self.size()), theme)
+        self.captions.header(painter, self.width(), room.title, room.notes, theme)
+
+    def axis_labels(self) -> list[QRectF]:
+        """Where the axes' numbers will be, for other labels to keep clear of."""
+        assert self.room is not None
+        speck = QImage(1, 1, QImage.Format.Format_RGB32)
+        with QPainter(speck) as painter:
+            return paint_axes(
+                painter, self.projection, self.room.names, self.room.ticks, QSizeF(self.size()), self.shown.theme
+            )
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         drawn = self.room and not self.bounds.isEmpty()  # Until then, there is no projection.

@@ -16,6 +16,7 @@ from gdviz.views.paint import marks
 from gdviz.views.paint.outline import tamed
 from gdviz.views.paint.styling import faded, racer_color
 from gdviz.views.paint.trail_inputs import Viewport
+from gdviz.views.plot2d.annotations.contours import map_colors, paint_contours
 from gdviz.views.plot2d.color_field import SmoothImage, color_bar
 from gdviz.views.plot2d.frame import Frame
 from gdviz.views.plot2d.items import Curve
@@ -48,8 +49,8 @@ class PathView(WatchView):
             self._frame = self._framed(scene, chosen, path) if chosen else self.no_steps()
             if self.excuse or path is None:
                 self.ground = None
-            self._field.setVisible(self.ground is not None and not self.ground.is_curve)
-            self._contours.setVisible(self.ground is not None)
+            self._field.setVisible(self.ground is not None and not self.ground.is_curve and scene.theme.filled)
+            self._contours.setVisible(self.ground is not None and (self.ground.is_curve or scene.theme.filled))
             self.invalidate_still()
         return self._frame
 
@@ -99,7 +100,10 @@ class PathView(WatchView):
             self.paint_faintly(painter, self._units, faded(racer_color(theme, line.color), AHEAD), 1.5 * theme.scale)
         if self.ground and not self.ground.is_curve:
             ticks = height_ticks(self.ground.heights, self.area.height() / 36 / theme.scale)
-            color_bar(painter, self.area, _("loss"), ticks, theme.colormap, theme)
+            color_bar(painter, self.area, self.captions.height_name(_("loss")), ticks, map_colors(theme), theme)
+            if self.frame and not theme.filled:
+                sliced = self.ground.sliced
+                paint_contours(painter, sliced.xs, sliced.ys, self.ground.level, self.frame.box, self.area, theme)
 
     def paint_moving(self, painter: QPainter, viewport: Viewport) -> None:
         scene = self.shown

@@ -259,9 +259,12 @@ def test_a_recording_is_saved_opened_and_exported(ui, shown, puppet, tmp_path):
         ("a.csv", b"\xef\xbb\xbfracer"),
     ):
         ui.menu("export")
+        ui.pick(ui.dialog().options.controls["preset"], "A paper's page")
+        ui.press("Export…")
         name_file(ui.dialog(), tmp_path / name)
         ui.settle()
         assert (tmp_path / name).read_bytes().startswith(beginning)
+    assert 'width="486pt"' in (tmp_path / "a.svg").read_text("utf-8")
     ui.menu("copy")
     assert QGuiApplication.clipboard().image().width() == 1600
     ui.click(mode.program.again)
