@@ -17,7 +17,7 @@ _FORMULA = re.compile(
     rf"\$\$(?P<display>(?:\\.|[^$\\]){{1,{LONGEST_FORMULA}}})\$\$"
     rf"|\$(?!\s)(?P<inline>(?:\\.|[^$\\\n]){{1,{LONGEST_FORMULA}}})(?<!\s)\$(?![0-9])"
 )
-_PRICE = re.compile(r"[0-9][0-9.,]*[^\\^_={}]*[\u3000-\u9fff\uff00-\uffef–—~(-]|.*/")
+_PRICE = r"[0-9][0-9.,]*[^\\^_={}]*[\u3000-\u9fff\uff00-\uffef–—~(-]|.*/"
 """What lies between the first two dollar signs of “$5，而$x$”, “$5-$ten” or “$HOME/$USER”. No formula ends so."""
 
 
@@ -95,7 +95,7 @@ def _formulas(words: str) -> dict[int, re.Match[str]]:
     found, end = {}, 0
     for sign in re.finditer(r"(?<![\\0-9])\$", words):
         formula = sign.start() >= end and _FORMULA.match(words, sign.start())
-        if formula and formula[0].strip("$ ") and not _PRICE.fullmatch(formula["inline"] or ""):
+        if formula and formula[0].strip("$ ") and not re.fullmatch(_PRICE, formula["inline"] or ""):
             found[sign.start()], end = formula, formula.end()
     return found
 

@@ -17,12 +17,13 @@ _LOWERED = str.maketrans(SUBSCRIPTS)
 _UNLOWERED = str.maketrans({low: plain for plain, low in SUBSCRIPTS.items()})
 _LOW = "".join(SUBSCRIPTS.values())
 _NUMBERED = re.compile(r"([A-Za-zΑ-Ωα-ω]+)_?([0-9]+(?:_[0-9]+)*)")
-_SCRIPTED = re.compile(rf"([^\W\d_{_LOW}]+)([\u0302\u0303\u0304]?)(?:_([^\W_]+)|([{_LOW}]+))?")
+_SCRIPTED = rf"([^\W\d_{_LOW}]+)([\u0302\u0303\u0304]?)(?:_([^\W_]+)|([{_LOW}]+))?"
 _UNRAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 _WORD = r"(?:[A-Za-z]{2,}(?:-[a-z]+)?|[\u3000-\u9fff\uff00-\uffef]+)"
-_IN_A_LINE = re.compile(
+_IN_A_LINE = (
     r"\(1/(?P<below>[0-9]*[a-z])\)|(?P<function>[A-Za-z]{2,}(?=\()|\bln\b)"
-    rf"|(?P<words>(?! ln| [A-Za-z]+\() ?{_WORD}(?: ?{_WORD})* ?)|(?P<symbol>[A-Za-zα-ω](?:[\u0302-\u0304]|[0-9]+|[₀-₉]+))"
+    rf"|(?P<words>(?! ln| [A-Za-z]+\() ?{_WORD}(?: ?{_WORD})* ?)"
+    r"|(?P<symbol>[A-Za-zα-ω](?:[\u0302-\u0304]|[0-9]+|[₀-₉]+))"
     r"|(?P<power>[⁰¹²³⁴-⁹⁻]+)|[Σ′\u2003]"
 )
 _ACCENTS = {"\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar"}
@@ -41,14 +42,20 @@ def subscripted(name: str) -> str:
 
 @lru_cache(8)
 def all_subscripted(names: tuple[str, ...]) -> tuple[str, ...]:
-    """Names that would come to look the same, as x1 and x_1 would, stay as they are."""
+    """Names that would come to look the same, as theta0 and θ0 would, stay as they are."""
     shown = tuple(map(subscripted, names))
     return shown if len(set(shown)) == len(set(names)) else names
 
 
+def with_subscripts(formula: str, names: tuple[str, ...]) -> str:
+    """A formula as it was typed, with these of its names subscripted."""
+    shown = dict(zip(names, all_subscripted(names), strict=True))
+    return re.sub(r"[^\W\d][^\W²³]*", lambda word: shown.get(word[0], word[0]), formula)
+
+
 def symbol_latex(name: str) -> str:
     """A name in LaTeX: one letter in italics, with any accent and subscript, and a word upright."""
-    parts = _SCRIPTED.fullmatch(subscripted(name))
+    parts = re.fullmatch(_SCRIPTED, subscripted(name))
     if not parts:
         return text_latex(name)
     letter = GREEK.get(parts[1], parts[1])
@@ -76,7 +83,7 @@ def text_of(escaped: str) -> str:
 def line_latex(line: str) -> str:
     """One of gdviz's own lines of mathematics, such as “J = (1/m) Σ (ŷ − y)²”. Words in it are upright."""
     line = unicodedata.normalize("NFD", line).replace("ᵧ", "_y").replace("*", "^*")
-    return _IN_A_LINE.sub(_part_latex, line.replace(",  ", ",\u2003"))
+    return re.sub(_IN_A_LINE, _part_latex, line.replace(",  ", ",\u2003"))
 
 
 def _part_latex(part: re.Match[str]) -> str:

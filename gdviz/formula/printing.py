@@ -20,9 +20,11 @@ _RAISED_BY_NAME = {"sin", "cos", "tan", "cot", "sec", "csc", "sinh", "cosh", "ta
 class Written(NamedTuple):
     """A node of an expression, as it is read and not as it is computed.
 
-    `op` is "number", "name", "latex" or "verbatim", as for a column, with its `text`. It is "sum" or "product", and `text` has the
-    operator before each later argument, of "+-" or "*/". It is "negative", "power", or "relation" with one of
-    `RELATIONS`. Or it is "call", and `text` names the function.
+    Attributes:
+        op: "number", "name", "verbatim" (a name that gets no subscript, such as a column's), "latex", "negative",
+            "sum", "product", "power", "relation" or "call".
+        text: of a leaf, itself. Of a sum or a product, the operator before each later argument, from "+-" or "*/". Of a
+            relation, one of `RELATIONS`. Of a call, the function's name.
     """
 
     op: str
@@ -40,7 +42,7 @@ class _Binds(IntEnum):
 
 
 class _Printed(NamedTuple):
-    """`tall` is true if brackets must grow to hold it, and `worded` if it starts or ends with a name of many letters."""
+    """`tall` is true if brackets must grow to hold it, and `worded` if it starts or ends with a word."""
 
     latex: str
     binds: _Binds = _Binds.ATOM
@@ -83,7 +85,9 @@ def _print(node: Written, small: bool = False) -> _Printed:
             return _power(node.args[0], node.args[1], small)
         case "relation":
             left, right = (_within(_print(side, small), _Binds.SUM) for side in node.args)
-            return _Printed(f"{left.latex} {RELATIONS[node.text]} {right.latex}", _Binds.RELATION, left.tall | right.tall)
+            return _Printed(
+                f"{left.latex} {RELATIONS[node.text]} {right.latex}", _Binds.RELATION, left.tall | right.tall
+            )
     return _call(node.text, node.args, small)
 
 
@@ -205,6 +209,8 @@ def _call(name: str, arguments: Sequence[Written], small: bool) -> _Printed:
         return _Printed(rf"\sqrt{degree}{{{printed[0].latex}}}", _Binds.POWER, printed[0].tall)
     if name == "abs":
         return _Printed(rf"\left|{printed[0].latex}\right|", tall=printed[0].tall)
-    head = _FUNCTIONS.get(name) or (rf"\{name}" if name in OPERATOR_NAMES else rf"\operatorname{{{name.replace('_', '')}}}")
+    head = _FUNCTIONS.get(name) or (
+        rf"\{name}" if name in OPERATOR_NAMES else rf"\operatorname{{{name.replace('_', '')}}}"
+    )
     inside = _fenced(_Printed(", ".join(each.latex for each in printed), tall=any(each.tall for each in printed)))
     return inside._replace(latex=head + inside.latex, binds=_Binds.POWER)

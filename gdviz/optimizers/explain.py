@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,13 +81,7 @@ class Term:
     @property
     def equation(self) -> Equation:
         """The line in symbols."""
-        symbol = _symbol(self.symbol)
-        if not self.formula:
-            return Equation(latex_of(symbol), self.symbol, self.role)
-        relation = "←" if self.name == "theta" else "="
-        right = self.written or Written("latex", line_latex(self.formula))
-        latex = latex_of(Written("relation", relation, (symbol, right)))
-        return Equation(latex, f"{self.symbol} {relation} {self.formula}", self.role)
+        return _equation(self.symbol, "←" if self.name == "theta" else "=", self.formula, self.written, self.role)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +187,7 @@ def _untraced_terms(shown: State) -> Iterator[tuple[str, Array]]:
 
 
 def _untraced_negatives(shown: State) -> Iterator[tuple[str, Any]]:
-    """The plain factor of the step, if it is minus a shown number, as in a line search's −α·g, with that term's name."""
+    """The step's plain factor, if it is minus a shown term, as in a line search's −α·g, with that term's name."""
     step = shown["step"]
     if isinstance(step, Traced) and step.op == "multiply" and isinstance(step.args[0], np.floating):
         numbers = {key: value for key, value in shown.items() if not isinstance(value, Traced) and not np.ndim(value)}
@@ -237,6 +232,14 @@ class _Wording(NamedTuple):
     text: str
     binds: float
     tree: Written
+
+
+@lru_cache(256)
+def _equation(symbol: str, relation: str, formula: str, tree: Written | None, role: str) -> Equation:
+    if not formula:
+        return Equation(latex_of(_symbol(symbol)), symbol, role)
+    sides = _symbol(symbol), tree or Written("latex", line_latex(formula))
+    return Equation(latex_of(Written("relation", relation, sides)), f"{symbol} {relation} {formula}", role)
 
 
 def _symbol(symbol: str) -> Written:

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gdviz.core.markup import is_marked, plain, spans
-from gdviz.core.symbols import all_subscripted, subscripted
+from gdviz.core.symbols import all_subscripted, subscripted, with_subscripts
 
 
 def tagged(words):
@@ -94,4 +94,5 @@ def test_numbered_names_have_subscripts():
     names = {"x1": "x₁", "x_1": "x₁", "theta0": "θ₀", "w12": "w₁₂", "w1_2": "w₁,₂", "β2": "β₂"}
     names |= {name: name for name in ("x", "layer1", "co2", "x1a", "楼1", "w[1]")}
     assert {name: subscripted(name) for name in names} == names
-    assert all_subscripted(("x1", "x_1")) == ("x1", "x_1")
+    assert all_subscripted(("theta0", "θ0")) == ("theta0", "θ0")
+    assert with_subscripts("2x1^2 + x12 + k1 ≤ 1e1", ("x1", "x12")) == "2x₁^2 + x₁₂ + k1 ≤ 1e1"

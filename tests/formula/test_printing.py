@@ -45,14 +45,18 @@ def _larger(smaller):
     return st.one_of(
         st.builds("({}){}({})".format, smaller, st.sampled_from("+-*/*/^"), smaller),
         st.builds("({}){}({}){}({})".format, smaller, st.sampled_from("*/-"), smaller, st.sampled_from("*/"), smaller),
-        st.builds("{}({})".format, st.sampled_from(["-", "sin", "exp", "sqrt", "abs", "ln", "tanh", "square"]), smaller),
+        st.builds(
+            "{}({})".format, st.sampled_from(["-", "sin", "exp", "sqrt", "abs", "ln", "tanh", "square"]), smaller
+        ),
         st.builds("({})^2".format, smaller),
         st.builds("max({}, {})".format, smaller, smaller),
     )
 
 
 @settings(max_examples=400, derandomize=True, deadline=None)
-@given(st.recursive(st.sampled_from(["x", "y", "x", "y", "2", "3", "0.5", "pi", "2e-5", "1e-5"]), _larger, max_leaves=9))
+@given(
+    st.recursive(st.sampled_from(["x", "y", "x", "y", "2", "3", "0.5", "pi", "2e-5", "1e-5"]), _larger, max_leaves=9)
+)
 def test_what_is_printed_reads_back_as_the_same_function(typed):
     try:
         formula = parse(f"f(x, y) = {typed}")

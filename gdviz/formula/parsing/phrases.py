@@ -102,7 +102,9 @@ def call(function: Function, arguments: Sequence[Phrase], start: int) -> Phrase:
     text = f"|{inside}|" if function.name == "abs" else f"{function.name}({inside})"
     node = _finite(function.build(*(argument.node for argument in arguments)), text, start)
     written = Written("call", function.name, tuple(argument.written for argument in arguments))
-    return Phrase(node, text, written, start, "call", depth=_deeper(max(argument.depth for argument in arguments), start))
+    return Phrase(
+        node, text, written, start, "call", depth=_deeper(max(argument.depth for argument in arguments), start)
+    )
 
 
 def _check_count(function: Function, count: int, start: int) -> None:

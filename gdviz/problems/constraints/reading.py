@@ -3,9 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
+from gdviz.core.symbols import with_subscripts
 from gdviz.formula import Formula, parse_difference
 from gdviz.formula.reader import MOST_PARAMETERS
 from gdviz.problems.constraints.relations import relations
@@ -39,6 +41,11 @@ class Constraint:
     @property
     def text(self) -> str:
         return f"{self.left} {self.relation} {self.right}"
+
+    @cached_property
+    def label(self) -> str:
+        """`text` as it is shown, with x₁ for x1."""
+        return with_subscripts(self.text, self.function.parameters)
 
     @property
     def understood(self) -> str:

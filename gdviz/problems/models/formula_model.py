@@ -1,20 +1,19 @@
 """A model that is typed as a formula of parameters and columns."""
 
-from dataclasses import replace
-
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.markup import Equation
+from gdviz.core.symbols import all_subscripted
 from gdviz.formula import Formula
 from gdviz.formula.structure import linear_parameters
 from gdviz.problems.fits.penalty import MixedRidge, Penalty
 from gdviz.problems.models.base import Forward, Model, ModelSource
 from gdviz.problems.models.pilot import Rows, best_fit, polish_rows, second_look
 from gdviz.problems.models.whitening import DEPENDENT, Coordinates, Spectrum, times, unit_columns
-from gdviz.core.markup import Equation
-from gdviz.core.symbols import all_subscripted
 from gdviz.problems.notation import right_side
 from gdviz.problems.scripts.excerpts import Excerpts
 from gdviz.problems.scripts.literals import formula_functions

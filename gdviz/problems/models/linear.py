@@ -8,10 +8,10 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.arrays import along, apply_each, summed
 from gdviz.core.i18n import N_, _
+from gdviz.core.markup import Equation
 from gdviz.core.numbers import raised
 from gdviz.core.work import tick
 from gdviz.problems.models.base import Forward, Model, ModelSource, Standard
-from gdviz.core.markup import Equation
 from gdviz.problems.notation import weighted_sum
 from gdviz.problems.scripts.excerpts import Excerpts
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.markup import Equation
 from gdviz.problems.algebra import differences
 from gdviz.problems.models.activations import Activation
 from gdviz.problems.models.base import Forward, Model, ModelSource, Standard
 from gdviz.problems.models.first_weights import Initializer
-from gdviz.core.markup import Equation
 from gdviz.problems.notation import layered
 from gdviz.problems.scripts.excerpts import Excerpts
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.markup import Equation
 from gdviz.problems.models.base import Forward, Model, ModelSource
 from gdviz.problems.models.linear import Linear
-from gdviz.core.markup import Equation
 from gdviz.problems.notation import from_latex
 from gdviz.problems.scripts.excerpts import Excerpts
 

@@ -49,7 +49,7 @@ class PageDialog(QDialog):
         for box in self.boxes.values():
             box.textChanged.connect(self._pause.start)
         self._show_preview()
-        markup = _(r"Write mathematics in LaTeX between dollar signs, as in $\eta < 2/L$, and **bold** or *italic* so.")
+        markup = _(r"You can write **bold**, *italic*, and LaTeX between dollar signs, as in $\eta < 2/L$.")
         help = _("Untick this to leave your changes in both scenes.")
         words = _("Undo my changes to scene {number}, and keep them only in the new one").format(number=place.index + 1)
         self.restore = check(words, lambda _on: None, help)

@@ -7,7 +7,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QFontInfo, QFontMetricsF, QPainter, QPainterPath, QPen, QTextLayout, QTextOption
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontInfo,
+    QFontMetricsF,
+    QPainter,
+    QPainterPath,
+    QPen,
+    QTextLayout,
+    QTextLine,
+    QTextOption,
+)
 
 from gdviz.core.markup import Equation, Span, readable, spans
 from gdviz.views.typeset.background import pieces_of
@@ -37,9 +48,9 @@ _UNLIMITED = 1e6
 
 
 class _Inset(NamedTuple):
-    """An outline that stands in place of the blank at `index` of the text, at `em` pixels to the em."""
+    """An outline that stands in place of the blank at `place` in the text, at `em` pixels to the em."""
 
-    index: int
+    place: int
     outline: Outline
     em: float
     bold: bool
@@ -112,7 +123,7 @@ class Block:
 
     def _add_text(self, text: str, span: Span) -> None:
         if self._text.endswith(_BLANK) and text and unicodedata.category(text[0]) == "Lo":
-            self._text += _BREAK
+            self._part_from_chinese()
         styled = self._add(text.replace("\n", _NEW_LINE))
         if span.bold:
             styled.format.setFontWeight(QFont.Weight.Bold)
@@ -126,7 +137,9 @@ class Block:
         shrunk = min(1.0, room / max(max(piece.outline.width for piece in pieces), room))
         if shrunk < _SMALLEST:
             return False
-        if self._text and (unicodedata.category(self._text[-1]) == "Lo" or self._text[-1] in "，。、；：！？）"):
+        if self._text and unicodedata.category(self._text[-1]) == "Lo":
+            self._part_from_chinese()
+        elif self._text.endswith(tuple("，。、；：！？）")):
             self._text += _BREAK
         em *= shrunk
         blank = QFontMetricsF(self._font).horizontalAdvance(_BLANK)
@@ -137,6 +150,10 @@ class Block:
             if may_break:
                 self._add_blank(" ", piece.gap * em - space)
         return True
+
+    def _part_from_chinese(self) -> None:
+        """Chinese has no spaces, but is set with a narrow one beside a formula."""
+        self._add_blank(" ", -0.4 * QFontMetricsF(self._font).horizontalAdvance(" "))
 
     def _add_blank(self, blank: str, extra: float) -> None:
         styled = self._add(blank)
@@ -150,10 +167,11 @@ class Block:
         layout.setFormats(self._formats)
         layout.setCacheEnabled(True)
         layout.beginLayout()
-        bottom, lines = 0.0, []
+        bottom = 0.0
+        lines: list[tuple[QTextLine, list[_Inset], int]] = []
         while (line := layout.createLine()).isValid():
             line.setLineWidth(self._width)
-            insets = [each for each in self._insets if 0 <= each.index - line.textStart() < line.textLength()]
+            insets = [each for each in self._insets if 0 <= each.place - line.textStart() < line.textLength()]
             ascent = max([line.ascent(), *((each.outline.ascent + _CLEARANCE) * each.em for each in insets)])
             descent = max([line.descent(), *((each.outline.descent + _CLEARANCE) * each.em for each in insets)])
             if not lines:
@@ -167,7 +185,7 @@ class Block:
         for line, insets, baseline in lines:
             line.setPosition(QPointF(centred * (widest - line.naturalTextWidth()) / 2, baseline - line.ascent()))
             for each in insets:
-                ends = line.cursorToX(each.index)[0], line.cursorToX(each.index + 1)[0]  # type: ignore[index]
+                ends = line.cursorToX(each.place)[0], line.cursorToX(each.place + 1)[0]  # type: ignore[index]
                 self._places.append(QPointF(min(ends), baseline))
         return QSizeF(math.ceil(widest), math.ceil(bottom)), lines[0][2] if lines else 0.0
 
@@ -188,7 +206,7 @@ def _strut(content: str | Equation) -> tuple[float, float]:
 
 
 def _breaks(pieces: Sequence[Piece], room: float) -> list[bool]:
-    """Whether a line may break after each piece. What fits in `room` stays whole, and the rest parts at its top level."""
+    """Whether a line may break after each piece. What fits in `room` stays whole, and the rest is parted."""
     if len(pieces) == 1 or sum(piece.outline.width + piece.gap for piece in pieces) - pieces[-1].gap <= room:
         return [False] * len(pieces)
     top = min(piece.depth for piece in pieces[:-1])

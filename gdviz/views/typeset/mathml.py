@@ -31,6 +31,7 @@ _WORD_ATTRIBUTES = {"mathvariant", "stretchy", "fence", "form", "accent", "displ
 _WORD_ATTRIBUTES |= {"linebreak", "movablelimits", "largeop", "display"}
 _LENGTH_ATTRIBUTES = {"width", "height", "depth", "minsize", "maxsize", "linethickness", "scriptlevel"}
 _LENGTH = re.compile(r"-?[0-9]?(\.[0-9]+)?(em|ex|mm|cm)?|-?[0-9]{1,2}(\.[0-9]+)?(pt|mu|px)|[a-z]+mathspace")
+_ITALIC_VARIANTS = str.maketrans("ϵϑϕϱϖ", "𝜖𝜗𝜙𝜚𝜛")
 _ACCENTS = {"^": "ˆ", "~": "˜"}
 
 _KINDS = {
@@ -130,6 +131,8 @@ class Reading:
             token.tag, text = "mo", text.replace("*", "∗")
         if token.tag == "mo":
             token.attrib |= {"lspace": "0", "rspace": "0", "stretchy": token.get("stretchy", "false")}
+        if token.tag == "mi" and "mathvariant" not in token.attrib:
+            text = text.translate(_ITALIC_VARIANTS)
         if not text:
             return _space(0)
         if all(map(self._has_glyph, text)):

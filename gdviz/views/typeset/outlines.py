@@ -122,7 +122,12 @@ def _rectangle(shape: ElementTree.Element) -> list[Stroke]:
     if not shape.get("stroke"):
         return _line(left, top + height / 2, right, top + height / 2, height)
     thickness = float(shape.get("stroke-width", 0)) / _SIZE
-    sides = (left, top, right, top), (right, top, right, bottom), (left, bottom, right, bottom), (left, top, left, bottom)
+    sides = (
+        (left, top, right, top),
+        (right, top, right, bottom),
+        (left, bottom, right, bottom),
+        (left, top, left, bottom),
+    )
     return [stroke for side in sides for stroke in _line(*side, thickness)]
 
 

@@ -16,7 +16,7 @@ def test_the_panel_works_the_step_in_the_colours_of_the_map(open_window):
     text = ui.window.step.working.text()
     assert "m = β·m + g\nx: 0.5 × (−6) + (−4.8) = −7.8" in text and "−0.1 × (−7.8) = 0.78" in text
     for role in ("gradient", "momentum"):
-        assert role_color(LIGHT, role).name() in ui.window.step.working.toHtml()
+        assert count_color(ui.window.step.working, role_color(LIGHT, role), 40) > 20
         assert count_color(ui.views["map"], role_color(LIGHT, role)) > 40
         assert count_color(ui.views["surface"], role_color(LIGHT, role)) > 40
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.core.symbols import all_subscripted
+from gdviz.core.symbols import all_subscripted, subscripted
 from gdviz.core.text import listed
 from gdviz.experiment.adjusting import UndefinedNames
 from gdviz.experiment.race import Race
@@ -87,7 +87,10 @@ class ConstantsPart(QWidget):
             names = []
         if names != list(self.chips):
             empty(self._grid)
-            self.chips = {name: button(shown[:_LONGEST_CHIP], partial(self._toggle, name)) for name, shown in zip(names, all_subscripted(tuple(names)), strict=True)}
+            self.chips = {
+                name: button(shown[:_LONGEST_CHIP], partial(self._toggle, name))
+                for name, shown in zip(names, all_subscripted(tuple(names)), strict=True)
+            }
             abreast = _LETTERS_ABREAST // (2 + max((len(chip.text()) for chip in self.chips.values()), default=1))
             for index, chip in enumerate(self.chips.values()):
                 chip.setCheckable(True)
@@ -108,7 +111,7 @@ class ConstantsPart(QWidget):
             self._own = {}
             for name, value in constants.items():
                 setting = constant_setting(name, value)
-                self._own[name] = self._form.number(name[:20], setting, partial(self._set_value, name))
+                self._own[name] = self._form.number(subscripted(name)[:20], setting, partial(self._set_value, name))
         for name, field in self._own.items():
             value = constants[name]
             if not 0 <= field.share(value) <= 1 or 0 < abs(field.share(value) - field.share(0)) < 1 / NOTCHES:

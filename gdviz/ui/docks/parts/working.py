@@ -40,6 +40,7 @@ class WorkingPage(QTextBrowser):
         self._pictures: dict[tuple[str, str], _Picture | None] = {}
         """By LaTeX and colour. None for what cannot be typeset in this width."""
         self._drawn_for: object = None
+        self._width = 0
         self._readings: list[str] = []
         self._numbers = count()
         self._steady: set[str] | None = None
@@ -73,7 +74,9 @@ class WorkingPage(QTextBrowser):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._refill_if_changed()
+        if self.width() != self._width:  # Else only the scroll bar came or went.
+            self._width = self.width()
+            self._refill_if_changed()
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
@@ -96,8 +99,9 @@ class WorkingPage(QTextBrowser):
         return room, self.font().key(), self.devicePixelRatioF()
 
     def _fill(self) -> None:
-        if self._look() != self._drawn_for or len(self._pictures) > _MOST_PICTURES:
-            self._drawn_for = self._look()
+        look = self._look()
+        if look != self._drawn_for or len(self._pictures) > _MOST_PICTURES:
+            self._drawn_for = look
             self._pictures.clear()
         was_pending, self.pending, self._readings = self.pending, False, []
         page = "".join(self._heading(part) if isinstance(part, Heading) else part for part in self._parts)
