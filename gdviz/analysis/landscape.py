@@ -19,7 +19,9 @@ Box = tuple[float, ...]
 """Low and high for each axis of a plane."""
 
 LEVELS = 18
+CONTOUR_HEIGHTS = (np.arange(LEVELS) + 0.5) / LEVELS
 FINEST = 241
+_DEAR_WIDER = 101
 _MOST_WORK, _QUICK_WORK, _WORK_PER_TICK = 4e9, 3e7, 3e6
 """In units of an objective's `cost`: for the finest grid, for one that needs no draft, and between two ticks."""
 _MOST_SAMPLED_WORK = 2e10
@@ -41,6 +43,12 @@ _LEAST_SOFT = 1e-12
 """Logarithmic heights span at most twelve decades. Below that there is only rounding."""
 _NARROWEST = 1e-9
 """A box that is narrower than this share of its position has too few digits left for a grid."""
+_MAX_TRUE_ASPECT = 3.0
+"""A longer box is stretched to fill a map, since at equal scales it would be a thin strip."""
+_LEAST_INNER_SHARE = 0.15
+"""Of the heights of a widened map, for the range that was asked for. With less, it would have hardly a contour."""
+_WORTH_WIDENING = 1.04
+"""A box that is within this factor of its room's shape leaves too little blank to be sampled twice."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,12 @@ class Heights:
             return np.asarray(above / (self.high - self.low))
         return np.asarray(np.sign(above) * np.log1p(np.abs(above) / self.soft) / self._log_span)
 
+    def loss_at(self, height: Array) -> Array:
+        """The inverse."""
+        if self.soft is None:
+            return np.asarray(self.low + height * (self.high - self.low))
+        return np.asarray(self.low + np.sign(height) * self.soft * np.expm1(np.abs(height) * self._log_span))
+
     @property
     def _log_span(self) -> float:
         assert self.soft is not None
@@ -105,6 +119,8 @@ class Landscape:
     sampled_rows: int
     """How many rows it was worked out from, if not from all. Else 0."""
     feasibility: Feasibility | None = None
+    wider: "Landscape | None" = None
+    """The same over the `widened` box that fills a map's room, if that is larger."""
 
 
 @np.errstate(all="ignore")
@@ -188,6 +204,33 @@ def including(box: Box, point: Array) -> Box:
     return tuple(np.column_stack(wider).ravel().tolist())
 
 
+def true_aspect(box: Box) -> float | None:
+    """The width over the height of a plane's box. None if a map cannot give both axes the same scale."""
+    aspect = (box[1] - box[0]) / (box[3] - box[2])
+    if 1 / _MAX_TRUE_ASPECT <= aspect <= _MAX_TRUE_ASPECT:
+        return aspect
+    return None
+
+
+def widened(box: Box, shape: float | None) -> Box:
+    """`box`, grown about its middle along one axis towards the width over height `shape`. Angles stay true."""
+    if shape is None or len(box) != 4:
+        return box
+    aspect, longest = true_aspect(box), _MAX_TRUE_ASPECT / _WORTH_WIDENING
+    if aspect is None or max(map(abs, box)) > _FAR:
+        return box
+    growth = min(max(shape, 1 / longest), longest) / aspect
+    if 1 / _WORTH_WIDENING <= growth <= _WORTH_WIDENING:
+        return box
+    return scaled_box(box, np.maximum([growth, 1 / growth], 1))
+
+
+def scaled_box(box: Box, factors: Array) -> Box:
+    """Each side multiplied by its factor (axes,), about the middle."""
+    extra = np.diff(box)[::2] * (factors - 1) / 2
+    return tuple((box + np.column_stack([-extra, extra]).ravel()).tolist())
+
+
 def _visited(trace: Trace) -> Array:
     """A few hundred iterates, denser early on. Where the run blew up, only those before it did."""
     steps, positions = trace.kept()
@@ -232,13 +275,42 @@ def landscapes(f: Objective, plane: Plane, box: Box, height: str, hurried: bool 
     yield replace(_sample(f, shown, plane, box, height, finest, final=True), feasibility=feasibility)
 
 
+def filled(landscape: Landscape, shape: float | None) -> Landscape:
+    """With the `wider` one that fills a map of this width over height. A dear loss is sampled there less finely."""
+    f, plane, box = landscape.f, landscape.plane, widened(landscape.box, shape)
+    if box == (landscape.wider or landscape).box:
+        return landscape
+    if box == landscape.box:
+        return replace(landscape, wider=None)
+    shown, count = f.sampled(landscape.sampled_rows or f.rows), len(landscape.grid[0])
+    if count**2 * shown.cost > _QUICK_WORK:
+        count = min(count, _DEAR_WIDER)
+    wider = _sample(f, shown, plane, box, landscape.kind, count, landscape.final, landscape.heights)
+    return replace(landscape, wider=replace(wider, feasibility=_feasibility(f, plane, box, not landscape.final)))
+
+
+def exact_landscape(f: Objective, plane: Plane, box: Box, height: str, count: int) -> Landscape:
+    """With `count` points along each side, from all rows, however long that takes."""
+    return _sample(f, f, plane, box, height, count, final=True)
+
+
 def _feasibility(f: Objective, plane: Plane, box: Box, coarse: bool) -> Feasibility | None:
     if f.constraints is None:
         return None
     return Feasibility.of(f.constraints, plane, box, 61 if coarse else 161)
 
 
-def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str, count: int, final: bool) -> Landscape:
+def _sample(
+    f: Objective,
+    shown: Objective,
+    plane: Plane,
+    box: Box,
+    height: str,
+    count: int,
+    final: bool,
+    inner: Heights | None = None,
+) -> Landscape:
+    """The `inner` heights, of a part of the box, are kept if the rest would leave that part too few colours."""
     grid = tuple(np.linspace(low, high, count) for low, high in zip(box[::2], box[1::2], strict=True))
     points = np.array(np.meshgrid(*grid, indexing="ij")).reshape(len(grid), -1)
     loss, piece = np.empty(points.shape[1]), int(np.clip(_WORK_PER_TICK / (shown.cost + 5 * len(f.names)), 16, 16384))
@@ -248,11 +320,13 @@ def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str,
             loss[first : first + piece] = shown.value(plane.lift(points[:, first : first + piece]))
         loss = loss.reshape([count] * len(grid))
         heights = Heights.of(loss, height)
+        if inner and not np.ptp(heights(np.array([inner.low, inner.high]))) > _LEAST_INNER_SHARE:
+            heights = replace(inner, clipped=True)
         level = heights(loss)
         contours, field = np.zeros((0, 2)), (np.zeros((2, 0)), np.zeros((2, 0)))
         if len(grid) == 2:
             level = np.clip(level, 0, 1)
-            contours = contour_lines(grid[0], grid[1], level, (np.arange(LEVELS) + 0.5) / LEVELS)
+            contours = contour_lines(grid[0], grid[1], level, CONTOUR_HEIGHTS)
             spots = np.array(np.meshgrid(*(np.linspace(axis[0], axis[-1], 33)[1::2] for axis in grid))).reshape(2, -1)
             field = spots, plane.axes.T @ shown.gradient(plane.lift(spots))
     rows = shown.rows if shown.rows < f.rows else 0
