@@ -22,6 +22,8 @@ _MAX_JOINED_PIXELS = 2500
 _DASH, _DASH_PERIOD = 4.5, 10.0
 """Pixels."""
 
+_HAT = "\N{COMBINING CIRCUMFLEX ACCENT}"
+
 # corners, turn in degrees, radius of every second corner
 _SHAPES = [(24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (10, 0, 0.5), (5, 0, 1), (8, 45, 0.45)]
 
@@ -193,8 +195,20 @@ def text_box(painter: QPainter, at: Point, words: str, anchor: Point) -> QRectF:
 def text(painter: QPainter, at: Point, words: str, color: QColor | str, anchor: Point = (0.5, 0.5)) -> QRectF:
     box = text_box(painter, at, words, anchor)
     painter.setPen(QColor(color))
-    painter.drawText(QPointF(box.left(), box.top() + QFontMetricsF(painter.font()).ascent()), words)
+    origin = QPointF(box.left(), box.top() + QFontMetricsF(painter.font()).ascent())
+    painter.drawText(origin, words.replace(_HAT, ""))
+    if _HAT in words:
+        _hats(painter, origin, words)
     return box
+
+
+def _hats(painter: QPainter, origin: QPointF, words: str) -> None:
+    """Some fonts put the hat of m̂ a line too high, so each is placed by hand."""
+    advance = QFontMetricsF(painter.font()).horizontalAdvance
+    before = ""
+    for part in words.split(_HAT)[:-1]:
+        before += part
+        painter.drawText(origin + QPointF(advance(before) - (advance(before[-1:]) + advance("ˆ")) / 2, 0), "ˆ")
 
 
 def tag(
