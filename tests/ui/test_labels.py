@@ -38,7 +38,7 @@ def heading(view, color, ball):
     [
         ("gd:lr=0.1", "the step −η·g", "更新量 −η·g"),
         ("newton", "Newton's step −η·H⁻¹g", "牛顿步 −η·H⁻¹g"),
-        ("adam:lr=0.5", "scaled step −η·s·m̂", "缩放后的更新量 −η·s·m̂"),
+        ("adam:lr=0.5", "scaled step −η·s·mˆ", "缩放后的更新量 −η·s·mˆ"),
     ],
 )
 def test_the_key_names_the_step_and_the_true_gradient(open_window, rule, english, chinese):
