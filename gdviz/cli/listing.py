@@ -6,6 +6,7 @@ from typing import Any
 from gdviz.cli.output import print_json, print_table
 from gdviz.cli.setup import Json
 from gdviz.core.i18n import _, localized
+from gdviz.core.markup import plain
 from gdviz.core.numbers import show
 from gdviz.core.settings import Setting
 from gdviz.experiment.files.storage import lessons
@@ -18,7 +19,7 @@ def list_all(json: Json = False) -> None:
     families = {name: _(title) for title, names in FAMILIES.items() for name in names}
     families |= {name: _("Your own") for name in OPTIMIZERS if name not in families}
     groups = {
-        "lessons": [_entry(name, localized(each.about.summary), {}) for name, each in lessons().items()],
+        "lessons": [_entry(name, plain(localized(each.about.summary)), {}) for name, each in lessons().items()],
         "functions": [
             _entry(name, localized(each.teaches), each.settings()) | {"formula": each.formula}
             for name, each in functions().items()

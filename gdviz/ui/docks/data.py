@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
-from gdviz.core.numbers import show
 from gdviz.core.settings import join_spec, split_spec
 from gdviz.core.text import listed
 from gdviz.experiment.changes import with_problem
@@ -22,6 +21,7 @@ from gdviz.ui.sources import Sources
 from gdviz.ui.state.context import Context
 from gdviz.ui.state.listener import Report
 from gdviz.ui.widgets import Fold, boxed, check, column, label, row, say, say_briefly, tool
+from gdviz.views.typeset.labels import FormulaLabel
 
 
 class DataPanel(Panel):
@@ -52,7 +52,7 @@ class DataPanel(Panel):
         )
         self.loss.picked.connect(lambda name: self._set(loss=name))
         self.loss_settings = SettingsForm(self._set_loss_setting)
-        self.loss_formula = label("", "muted")
+        self.model_formula, self.loss_formula = FormulaLabel(), FormulaLabel()
         help = _(
             "The coordinates that the optimizer moves in. Standard gives each feature mean 0 and standard deviation 1. "
             "Automatic also whitens where that is not enough. Results are always in the file's own units."
@@ -73,7 +73,8 @@ class DataPanel(Panel):
         top = row(self.summary, self.columns)
         top.setStretch(0, 1)
         self.validation, self.generated = ValidationPart(context, sources), GeneratedPart(context)
-        parts = top, self.notes, self.form, self._scoring, self.loss_settings, self.loss_formula, scaling
+        formulas = self.model_formula, self.loss_formula
+        parts = top, self.notes, self.form, self._scoring, self.loss_settings, *formulas, scaling
         folds = self.network, self.validation, self.more, self.generated
         boxed(column(*parts, *folds, self.error, spacing=5), into=self)
 
@@ -117,8 +118,8 @@ class DataPanel(Panel):
             self.network.task.set_value("classify" if f.classifies else "regress")
             self.loss.set_value(split_spec(problem.loss)[0])
             self.loss_settings.set_values(f.loss.settings().values(), f.loss.values())
-            l1_term = f" + {show(problem.l1)} Σ |w|" * bool(problem.l1)
-            self.loss_formula.setText(f.loss.formula + " + λ Σ w²" * bool(problem.l2) + l1_term)
+            for line, equation in zip((self.model_formula, self.loss_formula), f.equations(problem.l1), strict=True):
+                line.set_equation(equation, steady=self.controller.dragging)
 
     def _show_lock(self) -> None:
         freed_by: dict[QWidget, tuple[str, ...]] = {

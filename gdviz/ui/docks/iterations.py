@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 from gdviz.core import Array
 from gdviz.core.i18n import _
 from gdviz.core.numbers import show
+from gdviz.core.symbols import subscripted
 from gdviz.core.text import inert
 from gdviz.core.work import tick
 from gdviz.engine.trace import VALIDATION, Trace
@@ -99,10 +100,11 @@ def _rows(f: Objective, trace: Trace, first: int, last: int) -> list[list[float]
 
 
 def _as_text(f: Objective, trace: Trace, headers: list[str], spans: list[tuple[int, int]]) -> str:
-    """Tab-separated, with every digit."""
+    """Tab-separated, with every digit. Parameters are named as they were typed."""
+    typed = {subscripted(name): name for name in f.names}
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(map(inert, headers))
+    writer.writerow(inert(typed.get(header, header)) for header in headers)
     for first, last in spans:
         for at in range(first, last + 1, 500):
             tick((at - first) / (last + 1 - first))

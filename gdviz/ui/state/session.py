@@ -13,6 +13,7 @@ from PySide6.QtCore import QLockFile, QObject, QSettings, QTimer, Signal
 from gdviz.core.errors import InputError
 from gdviz.core.files import WouldLose
 from gdviz.core.i18n import _, localized
+from gdviz.core.markup import plain
 from gdviz.experiment.experiment import Document, Experiment, View
 from gdviz.experiment.files import saving, storage
 from gdviz.experiment.files.storage import Origin
@@ -118,7 +119,7 @@ class Session(QObject):
     def name(self) -> str:
         if self.path:
             return self.path.name
-        return localized(self.document.about.title) or _("Untitled")
+        return plain(localized(self.document.about.title)) or _("Untitled")
 
     @property
     def recent(self) -> list[Path]:

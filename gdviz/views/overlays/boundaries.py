@@ -99,7 +99,7 @@ def paint_boundaries(
         canvas.taken.extend(marks.around(at, 1) for at in starts[:: 1 + len(starts) // 60])
         words = [numbered("c", boundary.index)]
         if len(constraint.text) <= _LONGEST_LABEL:
-            words.insert(0, f"{words[0]}: {_tidy(constraint.text)}")
+            words.insert(0, f"{words[0]}: {_tidy(constraint.label)}")
         sides.append(((starts + ends) / 2, across, words))
     for middles, across, words in sides[:_MOST_LABELS]:
         _paint_label(canvas, middles, across, words, busy)

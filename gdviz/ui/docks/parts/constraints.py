@@ -18,6 +18,8 @@ from gdviz.ui.fields import Form, NumberField, describe
 from gdviz.ui.state.context import Context
 from gdviz.ui.state.jobs import objective_only
 from gdviz.ui.widgets import Fold, boxed, column, label, say
+from gdviz.views.typeset.equations import constraints_of, together
+from gdviz.views.typeset.labels import FormulaLabel
 
 _GESTURE = "constraints"
 
@@ -55,9 +57,11 @@ class ConstraintsPart(QWidget):
         self.box.reported.connect(self.offer.follow)
         self.box.entered.connect(self.controller.end_gesture)
         self.recognised, self.moved = label("", "muted"), label("", "warning")
+        self.understood = FormulaLabel()
+        self.understood.hide()
         self.l1 = form.add("L1", _PenaltyField(), _(L1.help))
         self.l1.edited.connect(self._set_l1)
-        parts = label(_("Subject to")), self.box, self.box.error, self.offer, self.recognised, form
+        parts = label(_("Subject to")), self.box, self.box.error, self.offer, self.understood, self.recognised, form
         self.fold = Fold(_("Constraints and L1"), *parts)
         boxed(column(self.moved, self.fold), into=self)
         self._problem: Problem | None = None
@@ -90,7 +94,7 @@ class ConstraintsPart(QWidget):
         self.fold.suggest(bool(problem.constraint_texts or problem.l1 or is_asked_for))
         self.box.setEnabled(self.controller.allows())
         self.l1.setEnabled(self.controller.allows("l1"))
-        if started and started.race.experiment.problem == problem:
+        if started and (self.controller.dragging or started.race.experiment.problem == problem):
             self._describe(started.race)
 
     def _describe(self, race: Race) -> None:
@@ -104,6 +108,7 @@ class ConstraintsPart(QWidget):
         if race.moved_from is not None:
             moved = _("The start {given} was moved into the set, to {start}.")
             moved = moved.format(given=show_all(race.moved_from, 3, 4), start=show_all(race.given_start, 3, 4))
+        self.understood.set_equation(together(constraints_of(race)), steady=self.controller.dragging)
         if not self.controller.dragging:  # Nothing may shift during a drag.
             say(self.recognised, words)
             say(self.moved, moved)

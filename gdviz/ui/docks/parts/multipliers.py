@@ -46,7 +46,7 @@ class MultiplierTable(QWidget):
             return
         if (trace, step) != self._asked:
             self._ask(scene, len(constraints) <= _MOST_INSTANT and len(race.start) <= _MOST_LISTED)
-        texts = [each.text for each in constraints.constraints[:_MOST_LISTED]]
+        texts = [each.label for each in constraints.constraints[:_MOST_LISTED]]
         numbers = self._numbers or [["…", "", ""]] * len(texts)
         rows = [[text, *cells] for text, cells in zip(texts, numbers, strict=False)]
         self.grid.fill(rows + [["…", "", "", ""]] * (len(constraints) > _MOST_LISTED), 6)
