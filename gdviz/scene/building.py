@@ -73,8 +73,10 @@ def before_the_answer(scene: Scene) -> Scene:
 
     Each run is cut back to its start, so no path, status, count or axis can tell how it goes on. The step's arrows and
     the Outcomes view are empty. What describes the landscape stays: the ellipse, the models of a curve, and the basins.
+    The question of a scene with a goal is a task and no prediction, so nothing is held back there.
     """
-    if scene.at > 0 or not scene.race.experiment.question:
+    experiment = scene.race.experiment
+    if scene.at > 0 or not experiment.question or experiment.goal:
         return scene
     runners, detail = tuple(map(_at_the_start, scene.runners)), scene.current
     if detail:

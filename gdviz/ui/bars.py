@@ -191,7 +191,8 @@ class LessonBar(QFrame):
             return
         ended = self.context.playback.at_end and self.controller.settled and not scene.withheld
         place = self.controller.history.now
-        if ended and not self._ended and not place.strayed and self._revealed != place.experiment.answer:
+        is_due = not place.strayed and not place.experiment.goal  # A goal's answer waits until it is asked for.
+        if ended and not self._ended and is_due and self._revealed != place.experiment.answer:
             self._reveal()
         self._ended = ended
 

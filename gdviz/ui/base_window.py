@@ -12,6 +12,7 @@ from gdviz.ui.bars import LessonBar, Notice
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.docks.panel import Dock
 from gdviz.ui.docks.problem import ProblemPanel
+from gdviz.ui.homework.strip import GoalStrip
 from gdviz.ui.presenting.library import Library
 from gdviz.ui.sources import Sources
 from gdviz.ui.stage import BaseStage, Stage
@@ -45,8 +46,9 @@ class BaseWindow(QMainWindow):
         """Presenter mode's. It is made on first use."""
         self.sources, self.stage, self.transport = Sources(self, context), Stage(context), Transport(context.controller)
         self.lesson, self.notice, self.caption = LessonBar(context), Notice("notice"), Notice("lesson")
-        race = column(self.lesson, self.stage, spacing=0)
-        race.setStretch(1, 1)
+        self.goal = GoalStrip(context)
+        race = column(self.lesson, self.goal, self.stage, spacing=0)
+        race.setStretch(2, 1)
         self.race_page = boxed(race)
         self.front: BaseStage = self.stage
         """The stage on show. While a program is watched, that mode's stands in, as do its `docks` and `transport`."""
@@ -60,6 +62,7 @@ class BaseWindow(QMainWindow):
         self.lesson.lead_on_with(self.library)
         self.setCentralWidget(self._middle)
         self.lesson.refresh()
+        self.goal.refresh()
         self.addToolBar(Qt.ToolBarArea.BottomToolBarArea, self.transport)
 
     def reset_layout(self) -> None:

@@ -31,11 +31,9 @@ class OpenQuestion(QObject):
         if experiment.words != self._words:
             self._words, self._asked = experiment.words, False
         has_moved = self._playback.playing or self._playback.wanted > 0 or scene.stage is not None
-        is_swept_anew = experiment.words == place.experiment.words and scene.view.sweep not in (
-            (),
-            place.written[place.index].view.sweep,
-        )
-        self._asked |= has_moved or is_swept_anew
+        written = place.written[place.index]
+        is_swept_anew = experiment.words == written.words and scene.view.sweep not in ((), written.view.sweep)
+        self._asked |= has_moved or is_swept_anew or experiment.goal is not None
         if not self._asked:
             scene = before_the_answer(scene)
         if scene.withheld != self.is_open:

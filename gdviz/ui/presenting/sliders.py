@@ -92,6 +92,7 @@ class Sliders(Panel):
         if value and not 0 <= field.share(value) <= 1:
             field.span = slider.setting(race).slider
         field.set_value(value)
+        field.setEnabled(self.controller.allows(slider.name))
         limit, is_chosen = self.context.insights.limit, slider.index == experiment.chosen
         field.slider.limit = None
         if slider.name == "lr" and is_chosen and limit and not self.controller.question.is_open:

@@ -47,7 +47,7 @@ def test_three_lessons_are_given_in_a_row_with_sliders_dragged_and_no_dialog(ope
             ui.key("PageDown")
             assert QApplication.activeModalWidget() is None and ui.window.presenting
     ui.key("PageUp")
-    assert ui.experiment == lessons[2].document.scenes[-1]
+    assert place(ui) == (lessons[2].document.about.title, len(lessons[2].document.scenes) - 1)
 
 
 def test_work_in_a_built_in_lesson_is_not_let_go_unasked(open_window):
@@ -60,7 +60,7 @@ def test_work_in_a_built_in_lesson_is_not_let_go_unasked(open_window):
     assert ui.experiment == work
     ui.key("PageUp")
     ui.press("Don't save")
-    assert ui.experiment == first.document.scenes[-1]
+    assert place(ui) == (first.document.about.title, len(first.document.scenes) - 1)
 
 
 def test_own_lessons_follow_each_other_within_their_course_and_ask_before_a_change_is_lost(teacher, tmp_path):

@@ -41,7 +41,7 @@ def ui(open_window):
 
 def test_it_shows_the_objective_the_rule_and_the_standings(ui):
     overview, theme = ui.window.side.overview, ui.controller.theme
-    assert "c·y²" in overview.objective.lines[0].text()
+    assert "10·y²" in overview.objective.lines[0].text()
     assert count_color(overview.objective, QColor(theme.ink), 40) > 100
     assert count_color(overview.rule, QColor(theme.terms[1]), 40) == 0
     ui.click(overview.standings, (40, overview.standings.height() - 10))

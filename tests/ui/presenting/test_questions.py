@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtGui import QColor
 
 from gdviz.experiment.experiment import Document, Experiment, Racer, View
+from gdviz.experiment.goal import Goal
 from gdviz.problems.kinds import FormulaProblem
 from tests.ui.driver import count_color, pixels
 
@@ -64,18 +65,18 @@ def test_the_menu_and_acting_out_ask_too(ui):
 
 
 def test_a_drag_previews_no_path_until_the_scene_has_been_played(ui):
-    def drawn_in_a_drag():
+    def drawn_in_a_drag(share):
         slider = ui.window.racers.rate.slider
         before = pixels(ui.views["map"])
-        ui.drag(slider, (slider.width() / 2, 8), (slider.width() * 0.55, 8), release=False)
+        ui.drag(slider, (slider.width() / 2, 8), (slider.width() * share, 8), release=False)
         changed = not np.array_equal(before, pixels(ui.views["map"])), ui.views["map"].shown.preview
-        ui.release(slider, (slider.width() * 0.55, 8))
+        ui.release(slider, (slider.width() * share, 8))
         return changed
 
-    assert drawn_in_a_drag() == (False, False)
+    assert drawn_in_a_drag(0.55) == (False, False)
     ui.key("End")
     ui.key("Home")
-    assert drawn_in_a_drag() == (True, True)
+    assert drawn_in_a_drag(0.4) == (True, True)
 
 
 def test_a_students_copy_has_a_button_for_it(ui):
@@ -83,6 +84,11 @@ def test_a_students_copy_has_a_button_for_it(ui):
     assert not has_arrows(ui)
     ui.press("Show the first step", ui.window.lesson)
     assert has_arrows(ui) and not ui.window.lesson.reveal.isVisible()
+
+
+def test_a_challenge_holds_nothing_back(ui):
+    show(ui, ASKED.but(question="Which rate is best?", goal=Goal(("lr",))))
+    assert has_arrows(ui)
 
 
 def test_a_run_that_ends_at_its_start_keeps_its_verdict_and_answer(ui):
