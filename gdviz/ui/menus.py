@@ -26,6 +26,9 @@ _IN_EVERY_MODE = {
 }
 _ONLY_WHILE_WATCHING = "leave-watch", "run-again", "stop-program"
 
+_PRESENT_KEYS = "F5", "F11", "Shift+F5"
+"""A presenter's remote sends F5 or Shift+F5 to start, and a full stop from its spare button, which here plays."""
+
 
 def _nothing() -> None:
     """What an action of the watch mode does outside it, where it is hidden."""
@@ -226,7 +229,7 @@ class Menus(QObject):
         self._choice(
             menu, "language", "Language / 语言", {"": _("As the system"), **LANGUAGES}, *self._preference("language")
         )
-        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, "F5", "F11")
+        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, *_PRESENT_KEYS)
         self._tick(menu, "side-panel", _("Presenter's side panel"), lambda: window.shows_side, window.show_side, "P")
         self._add(menu, "this-step", _("This step"), window.show_step, "T")
         self._add(menu, "reset-layout", _("Reset the &layout"), window.reset_layout)
@@ -268,7 +271,7 @@ class Menus(QObject):
 
     def _run(self, menu: QMenu) -> None:
         window, maps = self.window, self.context.maps
-        self._add(menu, "play", _("&Play or pause"), lambda: window.transport.toggle(), "Space")
+        self._add(menu, "play", _("&Play or pause"), lambda: window.transport.toggle(), "Space", ".")
         self._add(menu, "forward", _("One step forward"), lambda: window.transport.playback.step(1), "Right")
         self._add(menu, "back", _("One step back"), lambda: window.transport.playback.step(-1), "Left")
         self._add(menu, "reset", _("Reset"), lambda: window.transport.playback.seek(0), "Home")

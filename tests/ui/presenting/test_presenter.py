@@ -84,6 +84,8 @@ def test_sliders_leave_the_keys_to_the_race(ui):
     ui.type(field, "1/50")
     ui.key("Space")
     assert ui.playback.playing and ui.experiment.racers[0].lr == 0.02
+    ui.key("Period")
+    assert not ui.playback.playing
     ui.key("PageDown")
     assert ui.experiment.title == "Second" and QApplication.focusWidget() is ui.window.stage
 
