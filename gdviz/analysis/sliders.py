@@ -62,7 +62,7 @@ class SliderSetting:
 
 
 def offered(race: Race, chosen: int) -> dict[str, SliderSetting]:
-    """All that can have a slider, by name. Each is the `chosen` racer's, or else that of the first racer that has it."""
+    """All that can have a slider, by name. Each is the `chosen` racer's, or else the first racer's that has it."""
     found: dict[str, SliderSetting] = {}
     for index in sorted(range(len(race.plans)), key=lambda index: index != chosen):
         rows = problem_settings(race, index)
@@ -103,7 +103,9 @@ def only_tried_out(document: Document, written: Document) -> bool:
     """Whether `document` differs from `written` only in its starts, in what sliders set, and in what is looked at."""
     if document.about != written.about or len(document.scenes) != len(written.scenes):
         return False
-    return all(_fixed_part(new, old) == _fixed_part(old, old) for new, old in zip(document.scenes, written.scenes, strict=True))
+    return all(
+        _fixed_part(new, old) == _fixed_part(old, old) for new, old in zip(document.scenes, written.scenes, strict=True)
+    )
 
 
 def _fixed_part(scene: Experiment, written: Experiment) -> Experiment:

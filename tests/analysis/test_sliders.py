@@ -32,7 +32,9 @@ def test_a_setting_that_the_chosen_racer_lacks_is_that_of_one_that_has_it():
 
 def test_wrong_names_get_one_message_and_the_right_ones_their_sliders():
     found, message = sliders("bta", "lr", "nothing")
-    assert found == [("lr", 0)] and "“bta”" in message and "Did you mean “beta”?" in message and "nothing" not in message
+    assert (
+        found == [("lr", 0)] and "“bta”" in message and "Did you mean “beta”?" in message and "nothing" not in message
+    )
     found, message = sliders("lr", "beta", "c", "noise", "clip")
     assert len(found) == 4 and "first 4" in message
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import localized
+from gdviz.core.markup import plain
 from gdviz.core.work import tick
 from gdviz.experiment.experiment import Document
 from gdviz.experiment.files import storage
@@ -26,7 +27,11 @@ class Lesson:
 
     @property
     def title(self) -> str:
-        return localized(self.document.about.title) or Path(self.source).stem
+        return plain(localized(self.document.about.title)) or Path(self.source).stem
+
+    @property
+    def summary(self) -> str:
+        return plain(localized(self.document.about.summary))
 
     @property
     def course(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from gdviz.core.i18n import _, localized
+from gdviz.core.i18n import _
 from gdviz.experiment.files.courses import Lesson, built_in_lessons, own_lessons
 from gdviz.ui.dialogs.gallery import Entry, Gallery, Shelf
 from gdviz.ui.presenting.library import Library
@@ -50,7 +50,7 @@ class LessonBrowser(Gallery):
 
     def _entry(self, lesson: Lesson, title: str) -> Entry:
         about = lesson.document.about
-        words = "\n".join(filter(None, [localized(about.summary), str(lesson.path or "")]))
+        words = "\n".join(filter(None, [lesson.summary, str(lesson.path or "")]))
         if self._open_file:
             is_current = lesson.path == self._open_file.resolve()
         else:

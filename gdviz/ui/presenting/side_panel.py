@@ -77,7 +77,9 @@ class Overview(Panel):
             self.objective.set_equations(objective_of(scene.race))
         self._show_rule(scene)
         out_of_steps = [runner for runner in scene.visible if runner.status(scene.at) is Status.MAX_STEPS]
-        self.standings.show_scene(scene, {each for each in out_of_steps if self.context.insights.is_healthy(scene, each)})
+        self.standings.show_scene(
+            scene, {each for each in out_of_steps if self.context.insights.is_healthy(scene, each)}
+        )
 
     def _show_rule(self, scene: Scene) -> None:
         """It stays as it is until a step of the chosen racer has been worked out."""
@@ -88,7 +90,9 @@ class Overview(Panel):
         if key != self._rule_of:
             self._rule_of = key
             roles = [term.role for term in detail.explanation.terms if term.formula]
-            self.rule.set_equations(rule_of(detail.explanation), [role_color(scene.theme, each).name() for each in roles])
+            self.rule.set_equations(
+                rule_of(detail.explanation), [role_color(scene.theme, each).name() for each in roles]
+            )
             self.rule_name.setText(_("Rule: {name}").format(name=scene.chosen.label))
 
     def _choose(self, index: int) -> None:

@@ -21,7 +21,9 @@ SCENE = Experiment(
 
 
 def typeset(ui):
-    ui.until(lambda: not any(each.pending for kind in (FormulaLabel, WordsLabel) for each in ui.window.findChildren(kind)))
+    ui.until(
+        lambda: not any(each.pending for kind in (FormulaLabel, WordsLabel) for each in ui.window.findChildren(kind))
+    )
     ui.settle()
 
 

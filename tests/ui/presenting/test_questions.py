@@ -40,7 +40,9 @@ def test_runs_that_end_differently_look_the_same_before_the_vote(ui):
     for rate in 0.05, 0.2, 1e-4:
         show(ui, ASKED.with_racer(0, lr=rate))
         window = ui.window
-        seen.append([pixels(each) for each in (*ui.views.values(), window.result, window.step, window.transport.position)])
+        seen.append(
+            [pixels(each) for each in (*ui.views.values(), window.result, window.step, window.transport.position)]
+        )
         assert not window.racers.limit.isVisible()
     assert all(np.array_equal(a, b) for other in seen[1:] for a, b in zip(seen[0], other, strict=True))
 
