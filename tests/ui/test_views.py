@@ -90,6 +90,7 @@ def test_the_tangent_has_the_slope_of_the_curve(open_window):
 )
 def test_dragging_the_start_previews_whole_paths(open_window, options, name, to):
     ui = open_window(**options)
+    ui.key("A")  # A lesson's open question holds the paths back.
     view, size = ui.views[name], len(ui.traces[0].path[0])
     handle, target = view._start(), view.pixels(np.array(to, float))
     ui.drag(view, handle, target, release=False)

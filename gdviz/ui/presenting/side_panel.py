@@ -1,54 +1,35 @@
 """Presenter mode's side panel: the objective, the rule and the standings, or This step, above the large sliders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QFrame, QLabel, QScrollArea, QSizePolicy, QWidget
+from PySide6.QtWidgets import QApplication, QFrame, QLabel, QScrollArea, QSizePolicy
 
 from gdviz.core.i18n import _
-from gdviz.core.markup import Equation
 from gdviz.engine.plan import Status
 from gdviz.scene.scene import Scene
 from gdviz.ui.docks.panel import Panel
 from gdviz.ui.docks.step import StepPanel
+from gdviz.ui.presenting.equations import Equations
 from gdviz.ui.presenting.sliders import Sliders
 from gdviz.ui.presenting.standings import Standings
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import boxed, button, column, row, set_role, tool
 from gdviz.views.paint.styling import role_color
 from gdviz.views.typeset.equations import objective_of, rule_of
-from gdviz.views.typeset.labels import FormulaLabel
 
 _SHARE, _STEP_SHARE = 0.235, 0.36
 """Of the window's width: usually, and while it shows This step."""
 
+_SCROLL_BAR, _UNDER_HEADING, _BETWEEN_PARTS = 10, 2, 10
+"""Pixels."""
+
 _TYPE, _SMALL_TYPE = 0.95, 0.76
 """The sizes of its type and of its headings, as shares of presenter mode's."""
 
-_FORMULA_TYPES = 1.2, 1.05, 0.92, 0.8, 0.7
-"""Likewise for the formulas, which get the largest at which the standings are still in sight."""
-
-
-class Equations(QWidget):
-    """One below another."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: list[FormulaLabel] = []
-        self._column = column(spacing=2)
-        boxed(self._column, into=self)
-
-    def set_equations(self, equations: Sequence[Equation], colors: Sequence[str] = ()) -> None:
-        while len(self.lines) < len(equations):
-            self.lines.append(FormulaLabel())
-            self._column.addWidget(self.lines[-1])
-        for at, line in enumerate(self.lines):
-            line.set_equation(equations[at] if at < len(equations) else None)
-        for line, color in zip(self.lines, colors, strict=False):
-            sheet = f"color: {color};"
-            if line.styleSheet() != sheet:
-                line.setStyleSheet(sheet)
+_FORMULA_STYLES = (1.2, False), (1.05, False), (1.05, True), (0.92, True), (0.8, True)
+"""The formulas' size, and whether short ones share a row. The first that leaves the standings in sight is used."""
 
 
 class Overview(Panel):
@@ -63,13 +44,16 @@ class Overview(Panel):
         loss.setAlignment(Qt.AlignmentFlag.AlignRight)
         loss.setContentsMargins(0, 0, 6, 0)
         parts = (
-            column(_heading(_("Objective")), self.objective, spacing=2),
-            column(self.rule_name, self.rule, spacing=2),
-            column(row(_heading(_("Standings")), loss), self.standings, spacing=2),
+            column(_heading(_("Objective")), self.objective, spacing=_UNDER_HEADING),
+            column(self.rule_name, self.rule, spacing=_UNDER_HEADING),
+            column(row(_heading(_("Standings")), loss), self.standings, spacing=_UNDER_HEADING),
         )
-        boxed(column(*parts, None, spacing=10), into=self)
+        boxed(column(*parts, None, spacing=_BETWEEN_PARTS), into=self)
         self._objective_of: object = None
         self._rule_of: object = None
+
+    def height_without_formulas(self) -> int:
+        return 3 * (self.rule_name.sizeHint().height() + _UNDER_HEADING) + 2 * _BETWEEN_PARTS + self.standings.height()
 
     def follow(self, scene: Scene) -> None:
         if scene.race.f is not self._objective_of:
@@ -120,7 +104,8 @@ class SidePanel(QFrame):
         self._fitted_to: object = None
         self._fitting = QTimer(self, singleShot=True)
         self._fitting.timeout.connect(self._fit_formulas)
-        for watched in self.overview, self.scroll_area:
+        self._controller.edited.connect(self._fitting.start)
+        for watched in self.overview, self.overview.objective, self.overview.rule, self.scroll_area:
             watched.installEventFilter(self)
 
     @property
@@ -156,11 +141,13 @@ class SidePanel(QFrame):
         if key == self._fitted_to or self._controller.dragging or not overview.isVisible():
             return
         self._fitted_to = key
-        for share in _FORMULA_TYPES:
-            for equations in overview.objective, overview.rule:
+        parts = overview.objective, overview.rule
+        spare = room.height() - overview.height_without_formulas()
+        for share, packed in _FORMULA_STYLES:
+            for equations in parts:
                 equations.setStyleSheet(f"* {self._type(share)}")
-                equations.updateGeometry()
-            if overview.heightForWidth(room.width()) <= room.height():
+                equations.lay_out(room.width() - _SCROLL_BAR, packed)
+            if sum(equations.height() for equations in parts) <= spare:
                 break
 
     def _fit_width(self) -> None:

@@ -1,5 +1,7 @@
 """Presenter mode's side panel."""
 
+from itertools import combinations
+
 import pytest
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
@@ -53,6 +55,16 @@ def test_it_shows_the_objective_the_rule_and_the_standings(ui):
     ui.key("End")
     assert [row.status for row in overview.standings.rows] == [f"converged, step {each.steps}" for each in ui.traces]
     assert count_color(overview.standings, QColor(theme.good), 30) > 100
+
+
+def test_a_long_rule_makes_room_for_the_standings(open_window):
+    racers = tuple(Racer("adam", lr=0.1 * count) for count in range(1, 7))
+    ui = presenting(open_window(formula="x^2"), SCENE.but(racers=racers).with_view(sliders=("lr", "beta1", "c")))
+    overview = ui.window.side.overview
+    ui.until(lambda: overview.standings.visibleRegion().boundingRect() == overview.standings.rect())
+    boxes = [line.geometry() for line in overview.rule.lines]
+    assert len(boxes) == 8 and all(overview.rule.rect().contains(box) for box in boxes)
+    assert not any(a.intersects(b) for a, b in combinations(boxes, 2))
 
 
 def test_a_lessons_words_are_marked_up(ui):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
+from gdviz.core.markup import plain
 from gdviz.experiment.files import storage
 from tests.ui.driver import name_file
 
@@ -110,7 +111,7 @@ def test_scenes_are_stepped_by_key_and_answers_wait(open_window):
     bar, lesson = ui.window.lesson, storage.lesson("parabola")
     assert bar.question.text() == lesson.scenes[0].question["en"] and not bar.answer.isVisible()
     ui.key("End")
-    assert bar.answer.text() == lesson.scenes[0].answer["en"]
+    assert bar.answer.text() == plain(lesson.scenes[0].answer["en"])
     ui.key("PageDown")
     assert ui.experiment == lesson.scenes[1] and ui.playback.at == 0 and not bar.answer.isVisible()
     ui.click(bar.reveal)
