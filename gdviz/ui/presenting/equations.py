@@ -30,6 +30,11 @@ class Equations(QWidget):
                 line.setStyleSheet(sheet)
         self.updateGeometry()
 
+    @property
+    def widest(self) -> int:
+        """The width in which no formula would wrap."""
+        return max((line.sizeHint().width() for line in self.lines if not line.isHidden()), default=0)
+
     def lay_out(self, width: int, packed: bool) -> None:
         """Place the formulas in this width, and take the height that they need."""
         rows: list[list[tuple[FormulaLabel, int]]] = []

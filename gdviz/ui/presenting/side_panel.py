@@ -141,12 +141,14 @@ class SidePanel(QFrame):
         if key == self._fitted_to or self._controller.dragging or not overview.isVisible():
             return
         self._fitted_to = key
-        parts = overview.objective, overview.rule
+        parts, width = (overview.objective, overview.rule), room.width() - _SCROLL_BAR
         spare = room.height() - overview.height_without_formulas()
         for share, packed in _FORMULA_STYLES:
             for equations in parts:
                 equations.setStyleSheet(f"* {self._type(share)}")
-                equations.lay_out(room.width() - _SCROLL_BAR, packed)
+                if equations.widest > width:
+                    equations.setStyleSheet(f"* {self._type(min(share, _TYPE))}")
+                equations.lay_out(width, packed)
             if sum(equations.height() for equations in parts) <= spare:
                 break
 
