@@ -41,6 +41,8 @@ class BaseScene(Generic[R]):
     """Whether what can be dragged is marked. Exports leave it off."""
     withheld: bool = False
     """Whether the outcome is held back, since the scene's question is still open."""
+    until: float | None = None
+    """A video's last step. Axes then cover all up to it wherever the playhead is, and so hold still."""
 
     @property
     def visible(self) -> tuple[R, ...]:

@@ -101,7 +101,7 @@ class Stroker:
             if line.dashed:
                 marks.dashes(self.painter, starts, ends, color, theme, drawn.dashed)
             else:
-                marks.segments(self.painter, starts, ends, marks.pen(color, 2.0 * theme.scale))
+                marks.segments(self.painter, starts, ends, marks.pen(color, theme.path_width))
 
     def recent(self, line: Trail, drawn: Drawn, at: float) -> None:
         """The latest steps of a tangled path."""
@@ -111,7 +111,7 @@ class Stroker:
         units = tamed(line.units(np.arange(max(step - _RECENT_STEPS, drawn.tangle), step + 1)))
         starts, ends = _segments(Drawn(), units, *_placed(units, self.viewport), self.viewport)[:2]
         if len(starts):
-            self._stroke(starts, ends, racer_color(self.theme, line.color), 1.8 * self.theme.scale)
+            self._stroke(starts, ends, racer_color(self.theme, line.color), 0.9 * self.theme.path_width)
 
     def _commit(self, line: Trail, drawn: Drawn, index: Array, units: Array) -> None:
         painter, viewport, theme = self.painter, self.viewport, self.theme
@@ -130,7 +130,7 @@ class Stroker:
         if line.dashed:
             drawn.dashed = marks.dashes(painter, starts, ends, color, theme, drawn.dashed)
             return
-        width = 2.0 * theme.scale
+        width = theme.path_width
         if drawn.tangle and index[0] >= drawn.tangle:
             marks.segments(painter, starts, ends, marks.pen(faded(color, _TANGLE_OPACITY), 0.5 * width))
             return
@@ -188,7 +188,7 @@ class Stroker:
                 dots.append(spot)
         if dots:
             color = racer_color(theme, line.color)
-            marks.markers(self.painter, np.array(dots), line.color, 2.9 * theme.scale, color, None)
+            marks.markers(self.painter, np.array(dots), line.color, 2.9 * theme.mark_scale, color, None)
 
 
 def _placed(units: Array, viewport: Viewport) -> tuple[Array, Array]:
