@@ -9,7 +9,7 @@ from gdviz.core.i18n import _, localized
 from gdviz.core.markup import plain
 from gdviz.core.numbers import show
 from gdviz.core.settings import Setting
-from gdviz.experiment.files.storage import lessons
+from gdviz.experiment.files.courses import built_in_lessons
 from gdviz.optimizers import FAMILIES, OPTIMIZERS
 from gdviz.optimizers.schedules import SCHEDULES
 from gdviz.problems.catalogue import functions
@@ -19,7 +19,13 @@ def list_all(json: Json = False) -> None:
     families = {name: _(title) for title, names in FAMILIES.items() for name in names}
     families |= {name: _("Your own") for name in OPTIMIZERS if name not in families}
     groups = {
+<<<<<<< ours
         "lessons": [_entry(name, plain(localized(each.about.summary)), {}) for name, each in lessons().items()],
+=======
+        "lessons": [
+            _entry(str(each.source), each.summary, {}) | {"course": each.course} for each in built_in_lessons()
+        ],
+>>>>>>> theirs
         "functions": [
             _entry(name, localized(each.teaches), each.settings()) | {"formula": each.formula}
             for name, each in functions().items()
@@ -36,7 +42,7 @@ def list_all(json: Json = False) -> None:
     titles = _("Lessons"), _("Functions"), _("Optimizers"), _("Schedules")
     for title, entries in zip(titles, groups.values(), strict=True):
         rows = []
-        for family, members in groupby(entries, lambda each: each.get("family")):
+        for family, members in groupby(entries, lambda each: each.get("family") or each.get("course")):
             if family:
                 rows.append(["", f"— {family} —", ""])
             rows += map(_row, members)

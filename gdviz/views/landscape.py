@@ -12,7 +12,8 @@ def landscape_notes(scene: Scene) -> list[str]:
     landscape = scene.landscape
     assert landscape is not None
     plane, notes = landscape.plane, []
-    if plane.share == 1 and not scene.preview and not all(runner.finished for runner in scene.runners):
+    is_running = not scene.withheld and not all(runner.finished for runner in scene.runners)
+    if plane.share == 1 and not scene.preview and is_running:
         notes.append(_("provisional slice of {count} parameters, until the runs end").format(count=len(plane.origin)))
     elif plane.share is not None:
         words = _("slice of {count} parameters, with {share:.0%} of the movement")

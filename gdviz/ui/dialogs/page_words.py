@@ -22,6 +22,10 @@ class PageDialog(QDialog):
         self.lesson = form.add(
             _("Lesson"), QLineEdit(localized(self._lesson) or _("My lesson")), _("The whole lesson's title.")
         )
+        self._course = place.document.about.course
+        self.course = form.add(
+            _("Course"), QLineEdit(localized(self._course)), _("Lessons of one course are listed and given together.")
+        )
         self._before = {name: "" if adding else text for name, text in place.experiment.words.items()}
         self.title = form.add(_("Scene"), QLineEdit(localized(self._before["title"])), _("This scene's title."))
         self.boxes: dict[str, QPlainTextEdit] = {}
@@ -71,7 +75,7 @@ class PageDialog(QDialog):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Escape also ends the input of a Chinese word, so it does not throw away what has been typed."""
-        typed = self.lesson.isModified() or self.title.isModified()
+        typed = self.lesson.isModified() or self.course.isModified() or self.title.isModified()
         typed |= any(box.document().isModified() for box in self.boxes.values())
         if not (typed and event.key() == Qt.Key.Key_Escape):
             super().keyPressEvent(event)
@@ -81,4 +85,5 @@ class PageDialog(QDialog):
         words = {name: rewritten(self._before[name], text) for name, text in typed.items()}
         lesson = rewritten(self._lesson, self.lesson.text() or _("My lesson"))
         self.context.pages.write(words, lesson, self._adding, self.restore.isChecked())
+        self.context.pages.set_course(rewritten(self._course, self.course.text()))
         self.accept()

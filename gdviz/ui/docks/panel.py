@@ -67,7 +67,7 @@ class Panel(QWidget):
             self.refresh()
             scene, is_frame_due = self.controller.scene(), self.context.playback.timer.isActive()
             if scene and (self.controller.dragging or not is_frame_due):
-                self.follow(scene)
+                self.follow(self.controller.question.shown(scene, self.controller.history.now))
 
 
 class Dock(QDockWidget):

@@ -163,6 +163,8 @@ class RacersPanel(Panel):
         )
         if rate is None:
             return
+        if self.controller.question.is_open:
+            limit = None
         if not slider.isSliderDown() and not 0.08 < self.rate.share(rate) < 0.92:
             middle = min(max(rate, 1e-300), 1e300)
             self.rate.span = middle / 1e3, middle * 1e2

@@ -163,7 +163,7 @@ class ResultPanel(Panel):
 
     def _show_coefficients(self, f: Objective, theta: Array, when: str, scene: Scene) -> None:
         self._fold.heading.setText(_("Coefficients"))
-        if f.exact is None:
+        if f.exact is None or scene.withheld:
             exact = None
         else:
             exact = f.to_user(f.exact)

@@ -109,6 +109,10 @@ class StepPanel(Panel):
 
     def follow(self, scene: Scene) -> None:
         detail, f = scene.detail, scene.race.f
+        if scene.withheld:
+            self._clear()
+            self.heading.setText(_("Predict first, then play."))
+            return
         if detail is None or detail.trace is not scene.chosen.trace:
             if not scene.preview:  # During a drag it follows a moment behind, since it would otherwise flicker.
                 self._clear()

@@ -15,6 +15,7 @@ from gdviz.experiment.race import Race
 from gdviz.homework.freedom import admitted, is_free
 from gdviz.scene.derivations import SCENE_FIELDS
 from gdviz.scene.scene import Scene
+from gdviz.ui.presenting.question import OpenQuestion
 from gdviz.ui.state.history import History, Place
 from gdviz.ui.state.insights import DOCK_VALUES
 from gdviz.ui.state.jobs import Started
@@ -43,6 +44,8 @@ class Controller(WindowModel, QObject):
         QObject.__init__(self)
         self.workers, self.playback = Workers(self), Playback(self)
         WindowModel.__init__(self, Place(document, index), self.workers.add, self, prepared)
+        self.question = OpenQuestion(self.playback)
+        self.question.changed.connect(self.examined)
         self.lull = QTimer(self, singleShot=True, interval=_LULL_MS)
         self.lull.timeout.connect(self._lulled)
         self.playback.frame.connect(self.draw_frame)
@@ -185,7 +188,7 @@ class Controller(WindowModel, QObject):
         with np.errstate(all="ignore"):  # A diverging run overflows whatever is worked out from it.
             scene = self._followed_scene()
             if scene:
-                self.drawn.emit(scene)
+                self.drawn.emit(self.question.shown(scene, self.history.now))
 
     def _lulled(self) -> None:
         if not self.race.waiting:

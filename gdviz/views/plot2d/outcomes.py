@@ -25,7 +25,7 @@ from gdviz.views.annotating.coordinates import sweep_coordinates
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.outcome_colors import rgb, status_color
-from gdviz.views.paint.styling import faded, racer_color
+from gdviz.views.paint.styling import faded, racer_color, themed_font
 from gdviz.views.paint.trail_inputs import Viewport
 from gdviz.views.plot2d.coefficient_paths import PathPicture, has_paths
 from gdviz.views.plot2d.color_field import SmoothImage, color_bar
@@ -80,6 +80,14 @@ class SweepView(PlotView[Scene]):
             self.invalidate_still()
         self.annotations.follow(scene, sweep_coordinates(sweep, self._frame.box))
         return self._frame
+
+    def _paint_items(self, painter: QPainter) -> None:
+        super()._paint_items(painter)
+        if self.shown.withheld:
+            theme = self.shown.theme
+            marks.header(painter, self.width(), _("Outcomes"), "", theme)
+            painter.setFont(themed_font(theme, 12.5))
+            marks.text(painter, (self.width() / 2, self.height() / 2), _("Predict first, then play."), theme.muted)
 
     def _framed(self, y_name: str, y_span: Box, y_ticks: Ticker, side: float, remarks: list[str]) -> Frame:
         sweep, xs = self._sweep, self._grid[0]
