@@ -10,6 +10,7 @@ from gdviz.core.i18n import set_language
 from gdviz.experiment.options import Options
 from gdviz.optimizers import BUILT_IN, OPTIMIZERS
 
+os.environ["MPLBACKEND"] = "Agg"
 QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

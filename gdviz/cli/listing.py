@@ -19,13 +19,9 @@ def list_all(json: Json = False) -> None:
     families = {name: _(title) for title, names in FAMILIES.items() for name in names}
     families |= {name: _("Your own") for name in OPTIMIZERS if name not in families}
     groups = {
-<<<<<<< ours
-        "lessons": [_entry(name, plain(localized(each.about.summary)), {}) for name, each in lessons().items()],
-=======
         "lessons": [
-            _entry(str(each.source), each.summary, {}) | {"course": each.course} for each in built_in_lessons()
+            _entry(str(each.source), plain(each.summary), {}) | {"course": each.course} for each in built_in_lessons()
         ],
->>>>>>> theirs
         "functions": [
             _entry(name, localized(each.teaches), each.settings()) | {"formula": each.formula}
             for name, each in functions().items()

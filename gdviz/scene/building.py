@@ -71,8 +71,8 @@ def runners_of(experiment: Experiment, runs: Sequence[Run], traces: Sequence[Tra
 def before_the_answer(scene: Scene) -> Scene:
     """What may be shown of a scene whose question is still open. Past step 0, or with no question, that is all of it.
 
-    Each run is cut back to its start, so no path, status, count or axis can tell how it goes on. The step's arrows and
-    the Outcomes view are empty. What describes the landscape stays: the ellipse, the models of a curve, and the basins.
+    Each run is cut back to its start, so no path, status, count or axis can tell how it goes on. The step's arrows, the
+    basins and the Outcomes view are empty. What describes the landscape stays: the ellipse, and the models of a curve.
     The question of a scene with a goal is a task and no prediction, so nothing is held back there.
     """
     experiment = scene.race.experiment
@@ -90,6 +90,7 @@ def before_the_answer(scene: Scene) -> Scene:
         preview=False,
         sharpness=None,
         sweep=None,
+        basins=None,
         balance=None,
         central_path=None,
     )

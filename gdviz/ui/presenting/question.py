@@ -32,8 +32,8 @@ class OpenQuestion(QObject):
             self._words, self._asked = experiment.words, False
         has_moved = self._playback.playing or self._playback.wanted > 0 or scene.stage is not None
         written = place.written[place.index]
-        is_swept_anew = experiment.words == written.words and scene.view.sweep not in ((), written.view.sweep)
-        self._asked |= has_moved or is_swept_anew or experiment.goal is not None
+        is_new_map = scene.view.sweep not in ((), written.view.sweep) or (scene.view.basins and not written.view.basins)
+        self._asked |= has_moved or (is_new_map and experiment.words == written.words) or experiment.goal is not None
         if not self._asked:
             scene = before_the_answer(scene)
         if scene.withheld != self.is_open:
