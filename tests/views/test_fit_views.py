@@ -15,9 +15,9 @@ from gdviz.export.runs import Finished
 from gdviz.export.table import write_csv
 from gdviz.scene.theme import LIGHT
 from gdviz.views.kept import KeptValues
-from gdviz.views.plot2d.annotations.validation_marks import place_beside
 from gdviz.views.plot2d.classes import class_color, principal_axes
 from gdviz.views.plot2d.confusion import ConfusionView
+from gdviz.views.plot2d.loss_parts.validation_marks import place_beside
 from gdviz.views.plot2d.series import abscissas
 from tests.ui.driver import count_color, pixels
 

@@ -14,9 +14,9 @@ from gdviz.engine.trace import VALIDATION
 from gdviz.experiment.setup import OPTIONS
 from gdviz.scene.derivations import SCENE_FIELDS
 from gdviz.scene.scene import Scene
-from gdviz.views.plot2d.annotations.axes import y_axis
-from gdviz.views.plot2d.annotations.notes import caveats, minimum_notes, why_empty
-from gdviz.views.plot2d.annotations.references import references
+from gdviz.views.plot2d.loss_parts.axes import y_axis
+from gdviz.views.plot2d.loss_parts.notes import caveats, minimum_notes, why_empty
+from gdviz.views.plot2d.loss_parts.references import references
 from gdviz.views.plot2d.series import (
     OF_ONE_RACER,
     X_NAMES,

@@ -22,10 +22,10 @@ from gdviz.views.paint.outcome_colors import basin_color, basin_colors
 from gdviz.views.paint.styling import faded, themed_font
 from gdviz.views.paint.terms import paint_ellipse, paint_terms
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.annotations.contours import map_colors, paint_contours
 from gdviz.views.plot2d.color_field import SmoothImage, color_bar, color_bar_width
 from gdviz.views.plot2d.frame import Frame
 from gdviz.views.plot2d.items import Curve
+from gdviz.views.plot2d.loss_parts.contours import map_colors, paint_contours
 from gdviz.views.plot2d.plot import START_GRAB_RADIUS, Drag, PlotView
 
 _MAX_CROSSES = 60

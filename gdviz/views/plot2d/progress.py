@@ -21,13 +21,13 @@ from gdviz.views.paint import marks
 from gdviz.views.paint.styling import racer_color, themed_font
 from gdviz.views.paint.trail_inputs import Trail, Viewport
 from gdviz.views.paint.trails import Trails
-from gdviz.views.plot2d.annotations.axes import PLACE_OF_ZERO, no_ticks, step_ticks, whole_ticks, x_range, y_axis
-from gdviz.views.plot2d.annotations.guides import paint_guide_labels, paint_guides
-from gdviz.views.plot2d.annotations.line_names import LineName, paint_line_names
-from gdviz.views.plot2d.annotations.notes import caveats, minimum_notes, omissions, why_empty
-from gdviz.views.plot2d.annotations.references import Guide, references
-from gdviz.views.plot2d.annotations.validation_marks import paint_best, paint_line_key, place_beside
 from gdviz.views.plot2d.frame import Frame, Ticker
+from gdviz.views.plot2d.loss_parts.axes import PLACE_OF_ZERO, no_ticks, step_ticks, whole_ticks, x_range, y_axis
+from gdviz.views.plot2d.loss_parts.guides import paint_guide_labels, paint_guides
+from gdviz.views.plot2d.loss_parts.line_names import LineName, paint_line_names
+from gdviz.views.plot2d.loss_parts.notes import caveats, minimum_notes, omissions, why_empty
+from gdviz.views.plot2d.loss_parts.references import Guide, references
+from gdviz.views.plot2d.loss_parts.validation_marks import paint_best, paint_line_key, place_beside
 from gdviz.views.plot2d.plot import PlotView
 from gdviz.views.plot2d.series import (
     OF_ONE_RACER,

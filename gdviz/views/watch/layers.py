@@ -17,9 +17,9 @@ from gdviz.scene.watch.scene import TrackRunner, WatchScene
 from gdviz.views.intents import Intents
 from gdviz.views.paint.styling import faded
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.annotations.axes import whole_ticks
 from gdviz.views.plot2d.color_field import SmoothImage, color_bar
 from gdviz.views.plot2d.frame import Frame
+from gdviz.views.plot2d.loss_parts.axes import whole_ticks
 from gdviz.views.watch.step_plot import Line, StepPlot, padded
 
 MOST_LINES = 10

@@ -16,10 +16,10 @@ from gdviz.views.paint import marks
 from gdviz.views.paint.outline import tamed
 from gdviz.views.paint.styling import faded, racer_color
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.annotations.contours import map_colors, paint_contours
 from gdviz.views.plot2d.color_field import SmoothImage, color_bar
 from gdviz.views.plot2d.frame import Frame
 from gdviz.views.plot2d.items import Curve
+from gdviz.views.plot2d.loss_parts.contours import map_colors, paint_contours
 from gdviz.views.watch.step_plot import AHEAD, WatchView, held_trail
 
 _FLATTEST = 0.75

@@ -12,9 +12,9 @@ from gdviz.scene.watch.curves import Points, held
 from gdviz.scene.watch.scene import TrackRunner, WatchScene
 from gdviz.views.paint.styling import racer_color
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.annotations.guides import paint_guides
-from gdviz.views.plot2d.annotations.references import Guide
 from gdviz.views.plot2d.frame import Frame
+from gdviz.views.plot2d.loss_parts.guides import paint_guides
+from gdviz.views.plot2d.loss_parts.references import Guide
 from gdviz.views.watch.step_plot import Line, StepPlot
 
 

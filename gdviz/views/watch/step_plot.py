@@ -24,9 +24,9 @@ from gdviz.views.paint.outline import Outline, clip, tamed
 from gdviz.views.paint.styling import faded, racer_color, themed_font
 from gdviz.views.paint.trail_inputs import Trail, Viewport
 from gdviz.views.paint.trails import Trails
-from gdviz.views.plot2d.annotations.axes import no_ticks, whole_ticks
-from gdviz.views.plot2d.annotations.line_names import LineName, paint_line_names
 from gdviz.views.plot2d.frame import Frame
+from gdviz.views.plot2d.loss_parts.axes import no_ticks, whole_ticks
+from gdviz.views.plot2d.loss_parts.line_names import LineName, paint_line_names
 from gdviz.views.plot2d.plot import PlotView
 
 AHEAD = 0.45

@@ -109,3 +109,12 @@ def test_a_scenes_own_sweep_waits_and_one_that_is_asked_for_does_not(ui):
     assert ui.views["sweep"].frame is None
     ui.key("Right")
     assert ui.views["sweep"].frame is not None
+
+
+def test_a_scenes_own_basins_wait_and_those_that_are_asked_for_do_not(ui):
+    ui.key("B")
+    assert ui.views["map"].shown.basins is not None
+    show(ui, ASKED.but(question="Which minimum?").with_view(basins=True, starts=16))
+    assert ui.views["map"].shown.basins is None
+    ui.key("Right")
+    assert ui.views["map"].shown.basins is not None

@@ -12,7 +12,7 @@ from gdviz.views.paint import marks
 from gdviz.views.paint.outline import clip, tamed
 from gdviz.views.paint.styling import themed_font
 from gdviz.views.paint.trail_inputs import Viewport
-from gdviz.views.plot2d.annotations.references import Guide
+from gdviz.views.plot2d.loss_parts.references import Guide
 
 _SPOTS = 48
 """Places along a guide, of which one takes its label."""

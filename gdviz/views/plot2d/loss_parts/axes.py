@@ -10,7 +10,7 @@ from gdviz.core.i18n import _
 from gdviz.engine.plan import Status
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.ticks import Ticks, label, linear_ticks, log_ticks
-from gdviz.views.plot2d.annotations.references import Guide
+from gdviz.views.plot2d.loss_parts.references import Guide
 from gdviz.views.plot2d.series import Series, abscissas, against, least_loss
 
 _SYMBOLS = {"distance": "‖θ − θ*‖", "modes": "v · (θ − θ*)"}
