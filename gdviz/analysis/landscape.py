@@ -19,6 +19,7 @@ Box = tuple[float, ...]
 """Low and high for each axis of a plane."""
 
 LEVELS = 18
+CONTOUR_HEIGHTS = (np.arange(LEVELS) + 0.5) / LEVELS
 FINEST = 241
 _DEAR_WIDER = 101
 _MOST_WORK, _QUICK_WORK, _WORK_PER_TICK = 4e9, 3e7, 3e6
@@ -44,6 +45,8 @@ _NARROWEST = 1e-9
 """A box that is narrower than this share of its position has too few digits left for a grid."""
 _MAX_TRUE_ASPECT = 3.0
 """A longer box is stretched to fill a map, since at equal scales it would be a thin strip."""
+_LEAST_INNER_SHARE = 0.15
+"""Of the heights of a widened map, for the range that was asked for. With less, it would have hardly a contour."""
 _WORTH_WIDENING = 1.04
 """A box that is within this factor of its room's shape leaves too little blank to be sampled twice."""
 
@@ -82,6 +85,12 @@ class Heights:
         if self.soft is None:
             return np.asarray(above / (self.high - self.low))
         return np.asarray(np.sign(above) * np.log1p(np.abs(above) / self.soft) / self._log_span)
+
+    def loss_at(self, height: Array) -> Array:
+        """The inverse."""
+        if self.soft is None:
+            return np.asarray(self.low + height * (self.high - self.low))
+        return np.asarray(self.low + np.sign(height) * self.soft * np.expm1(np.abs(height) * self._log_span))
 
     @property
     def _log_span(self) -> float:
@@ -208,7 +217,7 @@ def widened(box: Box, shape: float | None) -> Box:
     if shape is None or len(box) != 4:
         return box
     aspect, longest = true_aspect(box), _MAX_TRUE_ASPECT / _WORTH_WIDENING
-    if aspect is None:
+    if aspect is None or max(map(abs, box)) > _FAR:
         return box
     growth = min(max(shape, 1 / longest), longest) / aspect
     if 1 / _WORTH_WIDENING <= growth <= _WORTH_WIDENING:
@@ -276,8 +285,13 @@ def filled(landscape: Landscape, shape: float | None) -> Landscape:
     shown, count = f.sampled(landscape.sampled_rows or f.rows), len(landscape.grid[0])
     if count**2 * shown.cost > _QUICK_WORK:
         count = min(count, _DEAR_WIDER)
-    wider = _sample(f, shown, plane, box, landscape.kind, count, landscape.final)
+    wider = _sample(f, shown, plane, box, landscape.kind, count, landscape.final, landscape.heights)
     return replace(landscape, wider=replace(wider, feasibility=_feasibility(f, plane, box, not landscape.final)))
+
+
+def exact_landscape(f: Objective, plane: Plane, box: Box, height: str, count: int) -> Landscape:
+    """With `count` points along each side, from all rows, however long that takes."""
+    return _sample(f, f, plane, box, height, count, final=True)
 
 
 def _feasibility(f: Objective, plane: Plane, box: Box, coarse: bool) -> Feasibility | None:
@@ -286,7 +300,17 @@ def _feasibility(f: Objective, plane: Plane, box: Box, coarse: bool) -> Feasibil
     return Feasibility.of(f.constraints, plane, box, 61 if coarse else 161)
 
 
-def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str, count: int, final: bool) -> Landscape:
+def _sample(
+    f: Objective,
+    shown: Objective,
+    plane: Plane,
+    box: Box,
+    height: str,
+    count: int,
+    final: bool,
+    inner: Heights | None = None,
+) -> Landscape:
+    """The `inner` heights, of a part of the box, are kept if the rest would leave that part too few colours."""
     grid = tuple(np.linspace(low, high, count) for low, high in zip(box[::2], box[1::2], strict=True))
     points = np.array(np.meshgrid(*grid, indexing="ij")).reshape(len(grid), -1)
     loss, piece = np.empty(points.shape[1]), int(np.clip(_WORK_PER_TICK / (shown.cost + 5 * len(f.names)), 16, 16384))
@@ -296,11 +320,13 @@ def _sample(f: Objective, shown: Objective, plane: Plane, box: Box, height: str,
             loss[first : first + piece] = shown.value(plane.lift(points[:, first : first + piece]))
         loss = loss.reshape([count] * len(grid))
         heights = Heights.of(loss, height)
+        if inner and not np.ptp(heights(np.array([inner.low, inner.high]))) > _LEAST_INNER_SHARE:
+            heights = replace(inner, clipped=True)
         level = heights(loss)
         contours, field = np.zeros((0, 2)), (np.zeros((2, 0)), np.zeros((2, 0)))
         if len(grid) == 2:
             level = np.clip(level, 0, 1)
-            contours = contour_lines(grid[0], grid[1], level, (np.arange(LEVELS) + 0.5) / LEVELS)
+            contours = contour_lines(grid[0], grid[1], level, CONTOUR_HEIGHTS)
             spots = np.array(np.meshgrid(*(np.linspace(axis[0], axis[-1], 33)[1::2] for axis in grid))).reshape(2, -1)
             field = spots, plane.axes.T @ shown.gradient(plane.lift(spots))
     rows = shown.rows if shown.rows < f.rows else 0

@@ -19,6 +19,7 @@ import numpy as np
 from gdviz.analysis import tune as tuner
 from gdviz.analysis.mapping import basins_of, sweep_of
 from gdviz.api.displayed import Displayed
+from gdviz.api.marking import assigned_scene, mark
 from gdviz.api.paths import check_paths, iterates
 from gdviz.api.results import Basins, Check, Result, Sweep, TunedResult, displayed_as
 from gdviz.api.sources import File, Source, earlier_race, options_of, prepared, recording_of, remember, with_its_file
@@ -42,11 +43,13 @@ from gdviz.export.notebook.cell import display, in_notebook, ipython
 from gdviz.export.notebook.drawing import can_open_window
 from gdviz.export.overwriting import protect_work
 from gdviz.export.request import Request
+from gdviz.homework.assignment import write_student_copy
+from gdviz.homework.judging import breach
 from gdviz.optimizers import OPTIMIZERS, Optimizer
 from gdviz.recording import storage
 from gdviz.recording.recording import Recording
 
-__all__ = ["InputError", "Optimizer", "Result", "register", "setting"]
+__all__ = ["InputError", "Optimizer", "Result", "mark", "register", "setting"]
 
 
 class SaveOptions(Setup, FigureOptions, total=False):
@@ -69,7 +72,8 @@ def run(source: Source = None, /, **setup: Unpack[Setup]) -> Result:
     """
     options = options_of(source, setup)
     document, index, race = prepared(source, options)
-    result = Result.of(run_race(race, None if options.base else options))
+    assigned = assigned_scene(source, options, race)
+    result = Result.of(run_race(race, None if options.base else options), assigned=assigned)
     remember(result, source, document, index)
     return result
 
@@ -101,8 +105,12 @@ def show(
     if isinstance(source, TorchWatch):
         recording = recording_of(source, paths, setup)
     elif source is not None or setup or paths:
-        document, index, race = prepared(source, options_of(source, setup), paths)
+        options = options_of(source, setup)
+        document, index, race = prepared(source, options, paths)
         check_paths(race)
+        assigned = assigned_scene(source, options, race)
+        if race.experiment.goal and (assigned is None or breach(assigned, race)):  # It is not the scene that was set.
+            document = document.with_scene(index, race.experiment.but(goal=None))
     if is_inline:
         if race is None:
             raise InputError(_("There is no display to open a window on. Give a result or a set-up to show it here."))
@@ -141,6 +149,7 @@ def save(
     seconds: float | None = None,
     fps: int | None = None,
     orbit: bool = False,
+    student: bool = False,
     overwrite: bool = False,
     **options: Unpack[SaveOptions],
 ) -> None:
@@ -158,17 +167,20 @@ def save(
         seconds: a video's length.
         fps: a video's frames a second. By default 30, or 20 for a GIF.
         orbit: whether the 3-D views circle once during a video.
+        student: whether to write a .toml copy of a lesson for students, without its answers.
         overwrite: whether to replace a file that holds other work. An input, or the running script, never is.
         **options: the set-up, as for `run`, and a picture's `preset`, `title`, `show_formula`, `font`, `font_size`,
             `line_width`, `dpi`, `contours`, `legend`, `notes`, `arrows`, `transparent`, `view_title`, `x_label`,
             `y_label` and `z_label`. Sizes are in points. The last four take text, or a dictionary by view.
     """
     check_arguments(save, file=file, views=views, size=size, theme=theme, step=step, seconds=seconds, fps=fps)
-    check_arguments(save, orbit=orbit, overwrite=overwrite)
+    check_arguments(save, orbit=orbit, student=student, overwrite=overwrite)
     request, figure = None, {name: value for name, value in options.items() if name in FIGURE_OPTIONS}
     setup = cast(Setup, {name: value for name, value in options.items() if name not in FIGURE_OPTIONS})
     if Path(file).suffix.lower() != (storage.SUFFIX if isinstance(source, TorchWatch) else ".toml"):
-        request = Request.of(file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure)
+        request = Request.of(
+            file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure
+        )
     else:
         for name in figure:
             note = _("--{option} has no effect on a .{kind} file.")
@@ -181,6 +193,10 @@ def save(
     check_paths(race)
     inputs = [*saving.inputs_of(asked), *_code_files(asked.function)]
     with _keeping_other_work():
+        if student:
+            for note in write_student_copy(document, Path(file), inputs, overwrite):
+                warnings.warn(note, stacklevel=2)
+            return
         if request is None:
             path = saving.checked_path(Path(file), inputs)
             saving.save(with_its_file(source, document, index, path), path, overwrite=overwrite, prepared=race)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gdviz.cli.marking import export_for_students
 from gdviz.cli.output import progress
 from gdviz.cli.setup import Overwrite, recording_named
 from gdviz.core.files import protect_inputs
@@ -51,9 +52,13 @@ def export(
     seconds: Annotated[str | None, typer.Option(metavar="X", help=_(SECONDS.help))] = None,
     fps: Annotated[str | None, typer.Option(metavar="N", help=_(FPS.help))] = None,
     orbit: Annotated[bool, typer.Option("--orbit", help=_("Circle the 3-D views once during the video."))] = False,
+    student: Annotated[bool, typer.Option("--student", help=_("Write a .toml copy without the answers."))] = False,
     overwrite: Overwrite = False,
     **figure: Any,
 ) -> None:
+    if student:
+        export_for_students(options, output, overwrite)
+        return
     recorded = recording_named(options)
     request = Request.of(output, view or None, size, theme, step, seconds, fps, orbit, recorded is not None, figure)
     protect_inputs(request.path, [recorded, options.stored, *inputs_of(options)])

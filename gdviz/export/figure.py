@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import shiboken6
@@ -59,16 +60,20 @@ class Sheet:
         self.page = size if isinstance(size, Page) else Page.of(size, len(needs), layout)
         self._theme, self._last_step = figure_theme(scene.theme, layout, self.page), last_step
         self.scene = replace(scene, theme=self._theme)
-        self._heading = Heading(self.scene, layout, self.sheet.width())
+        self._heading = Heading(
+            self.scene, layout, self.sheet.width(), is_for_print=self.page.exact and not self.page.border
+        )
         self._holder = QWidget(updatesEnabled=False)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self._holder.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
         self._holder.show()
-        self._places: dict[Any, QRect] = {}
+        self.places: dict[Any, QRect] = {}
         self.views = {name: kinds[name]() for name in needs}
         said = [runner.label for runner in scene.runners if layout.legend and self.page.exact]
         for name, view in self.views.items():
             view.captions = captions_of(layout, name, len(needs) == 1, said if len(said) == 1 else [])
+        self._stack: list[float] = []
+        """The views' heights, if the page's was chosen to hold them in one column."""
         self._keys = KeyStrip([], self.sheet.width(), self._theme)
         self._sets_keys_apart = self._theme.exact and scene.until is None  # A video's keys change from frame to frame.
         top = self._heading.height + self._add_legend(layout.legend)
@@ -89,8 +94,8 @@ class Sheet:
 
     @property
     def sheet(self) -> QSizeF:
-        """The size in the views' own units."""
-        return QSizeF(*self.page.sheet)
+        """The size within the page's border, in the views' own units."""
+        return QSizeF(*(side - 2 * self.page.border for side in self.page.sheet))
 
     def _add_legend(self, wanted: bool) -> int:
         """Returns the height of its strip, which the counter shares."""
@@ -118,9 +123,13 @@ class Sheet:
             self.__exit__()
             message = _("The title, formula and legend leave no room for a plot. Choose a larger size, or omit some.")
             raise InputError(message, "size")
-        if self._theme.exact:  # In a paper, no view is a mere companion.
-            needs = [replace(need, weight=1.0) for need in needs]
-        cells = arrange(needs, width / scale, height / scale).cells(width, height)
+        if self._theme.exact:
+            needs = list(map(_tightened, needs))
+        if self._stack:
+            edges = [round(edge * height / sum(self._stack)) for edge in accumulate(self._stack, initial=0)]
+            cells = [(0, upper, width, lower - upper) for upper, lower in pairwise(edges)]
+        else:
+            cells = arrange(needs, width / scale, height / scale).cells(width, height)
         for view, cell in zip(self.views.values(), cells, strict=True):
             gap = _GAP * (self._theme.exact and cell[0] > 0)
             self._place(view, QRect(*cell).translated(0, top).adjusted(gap, 0, 0, 0))
@@ -137,6 +146,7 @@ class Sheet:
                 self._place(view, QRect(0, top, int(width), int(heights[-1])))
                 if view.frame and view.frame.square:
                     heights[-1] = min(view.height_to_fill(), _MOST_HEIGHT * width)
+        self._stack = heights
         return top + sum(heights)
 
     def _place(self, view: Any, place: QRect) -> None:
@@ -144,21 +154,21 @@ class Sheet:
         view.resize(place.size())
         view.show()
         view.show_scene(self.scene)
-        self._places[view] = place
+        self.places[view] = place
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
         if shiboken6.isValid(self._holder):
-            for view in self._places:
+            for view in self.places:
                 view.forget()
             shiboken6.delete(self._holder)
 
     def show(self, scene: BaseScene[BaseRunner]) -> None:
         """Another moment of the same runs, in the same theme."""
         self.scene = replace(scene, theme=self._theme)
-        for view in self._places:
+        for view in self.places:
             view.show_scene(self.scene)
 
     def _counter(self, step: float) -> str:
@@ -167,7 +177,7 @@ class Sheet:
         return _("step {step:,} of {last:,}").format(step=int(step), last=int(self._last_step))
 
     def _paint_views(self, painter: QPainter, cached: bool) -> None:
-        for view, place in self._places.items():
+        for view, place in self.places.items():
             painter.save()
             painter.translate(place.topLeft())
             painter.setClipRect(view.rect())
@@ -177,7 +187,8 @@ class Sheet:
     def _paint(self, painter: QPainter, cached: bool = False) -> None:
         theme, sheet = self._theme, self.sheet
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        painter.fillRect(QRectF(0, 0, sheet.width() + 1, sheet.height() + 1), QColor(theme.paper))
+        painter.fillRect(QRectF(0, 0, *(side + 1 for side in self.page.sheet)), QColor(theme.paper))
+        painter.translate(self.page.border, self.page.border)
         with collecting_keys() if self._sets_keys_apart else nullcontext():
             self._paint_views(painter, cached)
         painter.setClipRect(QRectF(0, 0, sheet.width(), sheet.height()))
@@ -209,6 +220,15 @@ class Sheet:
 
     def pdf(self) -> bytes:
         return formats.pdf(self.page, self._paint)
+
+
+def _tightened(need: Need) -> Need:
+    """For a paper, where no view is a mere companion, and one of a free shape may be small or upright."""
+    (width, height), (narrowest, widest), (across, down) = need.least, need.aspects, need.margins
+    if widest > 2 * narrowest:
+        width, narrowest = 0.7 * width, 0.5 * narrowest
+    least = 0.75 * width, 0.8 * height
+    return replace(need, weight=1.0, aspects=(narrowest, widest), least=least, margins=(across - 10, down - 25))
 
 
 class Figure(Sheet):

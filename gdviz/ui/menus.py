@@ -11,12 +11,14 @@ from PySide6.QtWidgets import QMenu
 
 from gdviz.core.i18n import LANGUAGES, _
 from gdviz.tables import GENERATORS
+from gdviz.ui.annotating.annotator import Annotator
 from gdviz.ui.base_window import BaseWindow
 from gdviz.ui.dialogs import help
 from gdviz.ui.dialogs.base import present
+from gdviz.ui.homework.commands import HOMEWORK_COMMANDS
 from gdviz.ui.stage import BaseStage
 from gdviz.views.catalog import VIEWS, available_views, wanted_views
-from gdviz.views.plot2d.progress import AGAINST, PLOTS
+from gdviz.views.plot2d.series import AGAINST, PLOTS
 
 _LISTED_VIEWS = [name for name, kind in VIEWS.items() if kind.listed]
 
@@ -25,6 +27,9 @@ _IN_EVERY_MODE = {
     *("play", "forward", "back", "reset", "end", "faster", "slower"),
 }
 _ONLY_WHILE_WATCHING = "leave-watch", "run-again", "stop-program"
+
+_PRESENT_KEYS = "F5", "F11", "Shift+F5"
+"""A presenter's remote sends F5 or Shift+F5 to start, and a full stop from its spare button, which here plays."""
 
 
 def _nothing() -> None:
@@ -40,6 +45,7 @@ class Menus(QObject):
         self.actions: dict[str, QAction] = {}
         self._ticks: list[tuple[QAction, Callable[[], bool]]] = []
         self._diverted: Mapping[str, Callable[[], Any]] = {}
+        self._annotator = Annotator(window, window.context)
         bar = window.menuBar()
         self.data = QMenu(_("&Data"), window)
         for title, fill in (
@@ -226,7 +232,7 @@ class Menus(QObject):
         self._choice(
             menu, "language", "Language / 语言", {"": _("As the system"), **LANGUAGES}, *self._preference("language")
         )
-        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, "F5", "F11")
+        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, *_PRESENT_KEYS)
         self._tick(menu, "side-panel", _("Presenter's side panel"), lambda: window.shows_side, window.show_side, "P")
         self._add(menu, "this-step", _("This step"), window.show_step, "T")
         self._add(menu, "reset-layout", _("Reset the &layout"), window.reset_layout)
@@ -268,7 +274,7 @@ class Menus(QObject):
 
     def _run(self, menu: QMenu) -> None:
         window, maps = self.window, self.context.maps
-        self._add(menu, "play", _("&Play or pause"), lambda: window.transport.toggle(), "Space")
+        self._add(menu, "play", _("&Play or pause"), lambda: window.transport.toggle(), "Space", ".")
         self._add(menu, "forward", _("One step forward"), lambda: window.transport.playback.step(1), "Right")
         self._add(menu, "back", _("One step back"), lambda: window.transport.playback.step(-1), "Left")
         self._add(menu, "reset", _("Reset"), lambda: window.transport.playback.seek(0), "Home")
@@ -302,6 +308,9 @@ class Menus(QObject):
         self._add(menu, "scene-earlier", _("Move this scene earlier"), partial(pages.move, -1))
         self._add(menu, "scene-later", _("Move this scene later"), partial(pages.move, 1))
         self._add(menu, "remove-scene", _("Remove this scene"), pages.remove)
+        menu.addSeparator()
+        for name, (title, act) in HOMEWORK_COMMANDS.items():
+            self._add(menu, name, _(title), partial(act, window, self.context))
 
     def _help(self, menu: QMenu) -> None:
         window = self.window
@@ -324,6 +333,7 @@ class Menus(QObject):
             menu.addAction(_("Reset zoom and camera"), partial(self.context.maps.zoom, None))
         elif name not in ("network", "confusion"):
             menu.addActions(self._landscape_actions[-1:] if name == "fit" else self._landscape_actions)
+        self._annotator.add_actions(menu, window.stage.views.get(name), at)
         add_view_actions(menu, window.stage, name, window.copy_picture, window.export)
         menu.popup(at)
 

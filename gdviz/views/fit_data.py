@@ -41,6 +41,9 @@ def held_notes(scene: Scene) -> list[str]:
     """Says so if `held_position` is not the playhead's for the chosen racer."""
     step = scene.chosen.step(scene.at)
     held = scene.chosen.trace.held(step)[0]
+    if scene.until is not None and scene.chosen.trace.thinned:  # A note of one length does not move a video's axes.
+        words = _("at step {step:,}")
+        return [words.format(step=held).ljust(len(words.format(step=int(scene.until))), "\N{FIGURE SPACE}")]
     if held == step:
         return []
     return [_("at step {step:,}").format(step=held)]
@@ -135,9 +138,3 @@ def ghosts(scene: Scene) -> list[tuple[Array, float]]:
         return []
     steps = np.flatnonzero(-np.diff(trace.losses[: min(step, _GHOST_STEPS) + 1]) > scene.view.ghosts)[-MOST_GHOSTS:]
     return [(trace.held(each + 1)[1], 0.35 + 0.65 * 0.93 ** (step - each)) for each in steps]
-
-
-def padded(values: Array, share: float = 0.08) -> tuple[float, float]:
-    low, high = float(values.min()), float(values.max())
-    margin = share * (high - low) or 0.5 * (abs(high) or 1)
-    return low - margin, high + margin

@@ -38,7 +38,7 @@ def heading(view, color, ball):
     [
         ("gd:lr=0.1", "the step −η·g", "更新量 −η·g"),
         ("newton", "Newton's step −η·H⁻¹g", "牛顿步 −η·H⁻¹g"),
-        ("adam:lr=0.5", "scaled step −η·s·m̂", "缩放后的更新量 −η·s·m̂"),
+        ("adam:lr=0.5", "scaled step −η·s·mˆ", "缩放后的更新量 −η·s·mˆ"),
     ],
 )
 def test_the_key_names_the_step_and_the_true_gradient(open_window, rule, english, chinese):
@@ -63,7 +63,7 @@ def test_the_dashed_arrow_points_straight_downhill_whatever_the_rule_is_given(op
 def test_a_gradient_that_is_not_the_true_one_is_not_called_so(open_window):
     ui = open_window(data=LINE, batch_size=2, lr=0.01, noise=0.5, clip=3, start="0,0")
     given = "g = ∇J of the mini-batch + noise, clipped to 3"
-    working = ui.window.step.working.toPlainText()
+    working = ui.window.step.working.text()
     assert given in painted(ui, "map") and given in working and "∇J(θ)" not in working
     assert "The true ∇J is (−12.1, −42.1)." in working
 

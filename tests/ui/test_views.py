@@ -15,7 +15,7 @@ from gdviz.scene.occlusion import hidden
 from gdviz.scene.theme import LIGHT
 from gdviz.scene.units import to_units
 from gdviz.views.paint.styling import racer_color, role_color
-from gdviz.views.plot2d.progress import PLOTS
+from gdviz.views.plot2d.series import PLOTS
 from gdviz.views.plot3d import surface
 from tests.ui.driver import count_color, pixels, spot
 
@@ -90,6 +90,7 @@ def test_the_tangent_has_the_slope_of_the_curve(open_window):
 )
 def test_dragging_the_start_previews_whole_paths(open_window, options, name, to):
     ui = open_window(**options)
+    ui.key("A")  # A lesson's open question holds the paths back.
     view, size = ui.views[name], len(ui.traces[0].path[0])
     handle, target = view._start(), view.pixels(np.array(to, float))
     ui.drag(view, handle, target, release=False)

@@ -21,6 +21,9 @@ SCREEN_DPI, _PRINT_DPI, _VIDEO_DPI = 96, 300, 144
 _LEAST_USUAL_TYPE = 8
 """Points. On paper, type that is left to grow with the figure is never smaller."""
 
+_BORDER = 10
+"""Units."""
+
 _AREAS = {1: 560 * 420, 2: 860 * 400}
 _AREA_OF_MORE = 940 * 620
 """Unless the type has a size, the sheet has a fixed area. So a figure looks the same at any size."""
@@ -36,11 +39,14 @@ _VIEW_ASPECT, _TALLEST_ROW = 1.35, 260
 
 @dataclass(frozen=True)
 class Page:
-    """Attributes:
-    inches: the width and height.
-    unit: in points, the unit of the sheet on which the views are laid out. Body type is `BODY_TYPE` units.
-    exact: whether type has a size of its own. All of it then has that size, and margins are tight.
-    open_ended: whether the height may be changed to suit the views.
+    """What a picture is drawn on.
+
+    Attributes:
+        inches: the width and height.
+        unit: in points, the unit of the sheet on which the views are laid out. Body type is `BODY_TYPE` units.
+        exact: whether type has a size of its own. All of it then has that size, and margins are tight.
+        open_ended: whether the height may be changed to suit the views.
+        border: blank units all round, where no paper's margin will lie around tight ones.
     """
 
     inches: tuple[float, float]
@@ -48,10 +54,11 @@ class Page:
     unit: float
     exact: bool = False
     open_ended: bool = False
+    border: int = 0
 
     @classmethod
     def of(cls, size: Size | str, views: int, layout: FigureLayout, kind: str = "png", video: bool = False) -> "Page":
-        """For so many views, in a file of this `kind`. Of the `layout`, it reads the dpi and the font size."""
+        """For so many views, in a file of this `kind`. Of the `layout`, it reads the dpi, font size and preset."""
         if isinstance(size, str):
             dpi = layout.dpi or (_VIDEO_DPI if video else _PRINT_DPI)
             sides = inches(size)
@@ -66,12 +73,15 @@ class Page:
         elif isinstance(size, str):
             unit = max(math.floor(unit * BODY_TYPE), _LEAST_USUAL_TYPE) / BODY_TYPE
         page = cls((width, height), dpi, unit, isinstance(size, str) or bool(layout.font_size))
+        if page.exact and (video or layout.preset == "slide"):
+            page = replace(page, border=_BORDER)
         if len(sides) == 1:
-            page = replace(page._with_rows_for(views), open_ended=not video)
-        if video:  # H.264 needs even sides.
+            page = replace(page._with_rows_for(views), open_ended=not page.border)
+        if video and isinstance(size, str):  # H.264 needs even sides.
             even = [2 * round(side * dpi / 2) / dpi for side in page.inches]
-            page = replace(page, inches=(even[0], even[1])) if isinstance(size, str) else page
-        page._check(math.inf if kind in ("svg", "pdf") else MOST_VIDEO_SIDE if video else MOST_SIDE)
+            page = replace(page, inches=(even[0], even[1]))
+        most = MOST_VIDEO_SIDE if video else MOST_SIDE
+        page._check(math.inf if kind in ("svg", "pdf") else most)
         return page
 
     @property
@@ -115,7 +125,8 @@ class Page:
         words = _("{width:.3g} × {height:.3g} in ({width_mm:.0f} × {height_mm:.0f} mm), type of {points:.3g} pt")
         words = words.format(width=width, height=height, width_mm=25.4 * width, height_mm=25.4 * height, points=points)
         if with_pixels:
-            return " · ".join([_("{} × {} pixels").format(*self.pixels), words])
+            across, down = self.pixels
+            return " · ".join([_("{width} × {height} pixels").format(width=across, height=down), words])
         return words
 
     def _with_rows_for(self, views: int) -> "Page":
@@ -123,16 +134,18 @@ class Page:
         if views == 1:
             return self.with_height(min(width / _VIEW_ASPECT, 1.5 * _TALLEST_ROW))
         across = math.ceil(views / rows)
-        return self.with_height(LEGEND_HEIGHT + rows * max(min(width / across * (0.9 if across > 1 else 0.55), _TALLEST_ROW), _VIEW_HEIGHT))
+        return self.with_height(
+            LEGEND_HEIGHT + rows * max(min(width / across * (0.9 if across > 1 else 0.55), _TALLEST_ROW), _VIEW_HEIGHT)
+        )
 
     def _check(self, most_pixels: float) -> None:
         if max(self.pixels) > most_pixels:
             message = _("At {dpi:g} dpi this size is {pixels:,} pixels long, and the most is {most:,}. Lower the dpi.")
             raise InputError(message.format(dpi=self.dpi, pixels=max(self.pixels), most=most_pixels), "dpi")
-        if min(self.sheet) < _LEAST_SHEET:
+        if self.exact and min(self.sheet) < _LEAST_SHEET:
             message = _("Type of {points:g} pt leaves no room for a plot. Choose a larger size or a smaller font size.")
             raise InputError(message.format(points=self.unit * BODY_TYPE), "font_size")
-        if max(self.sheet) > _MOST_SHEET:
+        if self.exact and max(self.sheet) > _MOST_SHEET:
             message = _("Type of {points:g} pt could not be read at this size. Choose a larger font size.")
             raise InputError(message.format(points=self.unit * BODY_TYPE), "font_size")
 

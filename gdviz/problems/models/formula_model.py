@@ -1,16 +1,20 @@
 """A model that is typed as a formula of parameters and columns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from gdviz.core import Array
+from gdviz.core.markup import Equation
+from gdviz.core.symbols import all_subscripted
 from gdviz.formula import Formula
 from gdviz.formula.structure import linear_parameters
 from gdviz.problems.fits.penalty import MixedRidge, Penalty
 from gdviz.problems.models.base import Forward, Model, ModelSource
 from gdviz.problems.models.pilot import Rows, best_fit, polish_rows, second_look
 from gdviz.problems.models.whitening import DEPENDENT, Coordinates, Spectrum, times, unit_columns
+from gdviz.problems.notation import right_side
 from gdviz.problems.scripts.excerpts import Excerpts
 from gdviz.problems.scripts.literals import formula_functions
 
@@ -116,6 +120,12 @@ class FormulaModel(Model):
             return super().penalty(l2)
         root = np.sqrt(l2) * self.weights
         return MixedRidge(root[:, None] * self.coordinates.basis, root * self.coordinates.origin)
+
+    def labels(self, feature_titles: Sequence[str]) -> tuple[str, ...]:
+        return all_subscripted(self.names)
+
+    def equation(self, feature_titles: Sequence[str]) -> Equation:
+        return right_side(self.formula)
 
     def inputs(self, x: Array) -> Array:
         return np.ascontiguousarray(x.T)

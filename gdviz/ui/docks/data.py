@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
-from gdviz.core.numbers import show
 from gdviz.core.settings import join_spec, split_spec
 from gdviz.core.text import listed
 from gdviz.experiment.changes import with_problem
@@ -22,6 +21,7 @@ from gdviz.ui.sources import Sources
 from gdviz.ui.state.context import Context
 from gdviz.ui.state.listener import Report
 from gdviz.ui.widgets import Fold, boxed, check, column, label, row, say, say_briefly, tool
+from gdviz.views.typeset.labels import FormulaLabel
 
 
 class DataPanel(Panel):
@@ -31,12 +31,12 @@ class DataPanel(Panel):
         self.error.hide()
         self._sources, self._picked = sources, ""
         self.columns = tool("table", _("See the table, and choose target and features."), sources.pick_columns)
-        self.form, scaling, rare = Form(), Form(), Form()
+        self.form, self._scoring, scaling, rare = Form(), Form(), Form(), Form()
         models = {spec.kind: _(spec.title) for spec in (MODELS | {FormulaSpec.kind: FormulaSpec}).values()}
         self.model = self.form.add(_("Model"), Choice(models), _("What turns the features into a prediction."))
         self.model.picked.connect(self._pick_model)
         self.degree = self.form.add(_("Degree"), TextField(), _("The highest power of each feature."))
-        self.degree.entered.connect(lambda text: context.edits.change_model(f"poly:{text}", self.degree.report))
+        self.degree.entered.connect(self._set_degree)
         self.units = self.form.add(_("Layers"), TextField(), _("The units in each hidden layer, such as 8,8."))
         self.units.entered.connect(lambda text: context.edits.change_model(f"mlp:{text}", self.units.report))
         self.network = NetworkPart(context, self.form)
@@ -47,12 +47,12 @@ class DataPanel(Panel):
         self.constants = ConstantsPart(context)
         self.form.rows.addRow(self.constants)
         losses = {name: _(loss.title) for name, loss in LOSSES.items()}
-        self.loss = self.form.add(
+        self.loss = self._scoring.add(
             _("Loss"), Choice(losses), _("How errors are scored. Courses differ by a factor of 2.")
         )
         self.loss.picked.connect(lambda name: self._set(loss=name))
         self.loss_settings = SettingsForm(self._set_loss_setting)
-        self.loss_formula = label("", "muted")
+        self.model_formula, self.loss_formula = FormulaLabel(), FormulaLabel()
         help = _(
             "The coordinates that the optimizer moves in. Standard gives each feature mean 0 and standard deviation 1. "
             "Automatic also whitens where that is not enough. Results are always in the file's own units."
@@ -73,7 +73,8 @@ class DataPanel(Panel):
         top = row(self.summary, self.columns)
         top.setStretch(0, 1)
         self.validation, self.generated = ValidationPart(context, sources), GeneratedPart(context)
-        parts = top, self.notes, self.form, self.loss_settings, self.loss_formula, scaling
+        formulas = self.model_formula, self.loss_formula
+        parts = top, self.notes, self.form, self._scoring, self.loss_settings, *formulas, scaling
         folds = self.network, self.validation, self.more, self.generated
         boxed(column(*parts, *folds, self.error, spacing=5), into=self)
 
@@ -84,10 +85,13 @@ class DataPanel(Panel):
             return
         kind, detail = problem.model.kind, problem.model.detail
         self.model.set_value(kind)
-        self.degree.set_text(detail if kind == "poly" else "", "2")
+        is_asked_for = experiment.goal is not None and self.controller.allows("degree", "model")
+        has_degree = kind == "poly" or (kind == "logistic" and bool(detail or is_asked_for))
+        self.degree.set_text(detail if has_degree else "", "2" if kind == "poly" else "1")
         self.units.set_text(detail if kind == "mlp" else "", "8")
         self.formula.set_formula(detail if kind == "formula" else "", self.controller.resting)
-        for field, name in ((self.degree, "poly"), (self.units, "mlp"), (self.formula, "formula")):
+        self.form.show_row(self.degree, has_degree)
+        for field, name in ((self.units, "mlp"), (self.formula, "formula")):
             self.form.show_row(field, kind == name)
         self.constants.refresh()
         self.scale.set_value(problem.scale_in_effect)
@@ -110,12 +114,12 @@ class DataPanel(Panel):
             features = listed([titled(name) for name in problem.features], 4)
             self.summary.setText(words.format(rows=f.rows, features=features[:120], **names))
             say_briefly(self.notes, sentences(*f.notes))
-            self.form.show_row(self.loss, not f.classifies)
+            self._scoring.setVisible(not f.classifies)
             self.network.task.set_value("classify" if f.classifies else "regress")
             self.loss.set_value(split_spec(problem.loss)[0])
             self.loss_settings.set_values(f.loss.settings().values(), f.loss.values())
-            l1_term = f" + {show(problem.l1)} Σ |w|" * bool(problem.l1)
-            self.loss_formula.setText(f.loss.formula + " + λ Σ w²" * bool(problem.l2) + l1_term)
+            for line, equation in zip((self.model_formula, self.loss_formula), f.equations(problem.l1), strict=True):
+                line.set_equation(equation, steady=self.controller.dragging)
 
     def _show_lock(self) -> None:
         freed_by: dict[QWidget, tuple[str, ...]] = {
@@ -154,6 +158,9 @@ class DataPanel(Panel):
         usual = {"poly": "poly:2", "mlp": "mlp:8", "formula": f"{first}*{name} + {second}"}
         self._picked = usual.get(kind, kind)
         self.context.edits.change_model(self._picked, self._refuse_model)
+
+    def _set_degree(self, text: str) -> None:
+        self.context.edits.change_model(f"{self.model.value()}:{text}", self.degree.report)
 
     def _refuse_model(self, error: InputError | None) -> None:
         unclear = isinstance(error, UnclearTarget)

@@ -163,6 +163,8 @@ class RacersPanel(Panel):
         )
         if rate is None:
             return
+        if self.controller.question.is_open:
+            limit = None
         if not slider.isSliderDown() and not 0.08 < self.rate.share(rate) < 0.92:
             middle = min(max(rate, 1e-300), 1e300)
             self.rate.span = middle / 1e3, middle * 1e2
@@ -179,7 +181,8 @@ class RacersPanel(Panel):
             if racer.lr is None and rate > limit:
                 notes.append(_("A larger rate did better in short trials."))
         started = self.controller.started
-        if racer.lr is not None and started and started.race.f.scaled and not self.controller.experiment.title:
+        is_own = not self.controller.experiment.title and self.controller.allows()
+        if racer.lr is not None and started and started.race.f.scaled and is_own:
             notes.append(_("Scaling is on. Set it to None if your own program does not scale."))
         if not self.controller.dragging:  # Nothing may shift during a drag.
             say(self.limit, sentences(*notes))

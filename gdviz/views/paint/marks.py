@@ -13,6 +13,7 @@ from shiboken6 import VoidPtr, wrapInstance
 
 from gdviz.core import Array
 from gdviz.scene.theme import Theme
+from gdviz.views.paint.key_collector import collect, is_collecting
 from gdviz.views.paint.styling import faded, themed_font
 
 Point = Sequence[float] | Array
@@ -21,6 +22,8 @@ _MAX_JOINED_PIXELS = 2500
 """A longer wide polyline takes Qt too long to stroke within a frame."""
 _DASH, _DASH_PERIOD = 4.5, 10.0
 """Pixels."""
+
+_HAT = "\N{COMBINING CIRCUMFLEX ACCENT}"
 
 # corners, turn in degrees, radius of every second corner
 _SHAPES = [(24, 0, 1), (4, 45, 1), (3, 0, 1), (4, 0, 1), (3, 180, 1), (10, 0, 0.5), (5, 0, 1), (8, 45, 0.45)]
@@ -100,7 +103,7 @@ def dashes(
     segment = np.searchsorted(along, cuts[inked], "right") - 1
     heading = (ends - starts)[segment] / lengths[segment, None]
     first, last = (starts[segment] + heading * (cuts[inked + end] - along[segment])[:, None] for end in (0, 1))
-    stroke = pen(color, 1.8 * theme.scale)
+    stroke = pen(color, 0.9 * theme.path_width)
     stroke.setCapStyle(Qt.PenCapStyle.RoundCap)
     segments(painter, first, last, stroke)
     return float(along[-1])
@@ -136,8 +139,9 @@ def ball(
     """A racer's head. `lit` shades it as a solid, for the 3-D views."""
     painter.save()
     painter.translate(at[0], at[1])
+    radius *= theme.mark_scale / theme.scale
     painter.scale(radius, radius)
-    painter.setPen(pen(theme.paper, 1.5 * theme.scale / radius))
+    painter.setPen(pen(theme.paper, 1.5 * theme.mark_scale / radius))
     painter.setBrush(_ball_brush(color.rgba(), lit))
     painter.drawPolygon(shape(index))
     painter.restore()
@@ -193,8 +197,20 @@ def text_box(painter: QPainter, at: Point, words: str, anchor: Point) -> QRectF:
 def text(painter: QPainter, at: Point, words: str, color: QColor | str, anchor: Point = (0.5, 0.5)) -> QRectF:
     box = text_box(painter, at, words, anchor)
     painter.setPen(QColor(color))
-    painter.drawText(QPointF(box.left(), box.top() + QFontMetricsF(painter.font()).ascent()), words)
+    origin = QPointF(box.left(), box.top() + QFontMetricsF(painter.font()).ascent())
+    painter.drawText(origin, words.replace(_HAT, ""))
+    if _HAT in words:
+        _hats(painter, origin, words)
     return box
+
+
+def _hats(painter: QPainter, origin: QPointF, words: str) -> None:
+    """Some fonts put the hat of m̂ a line too high, so each is placed by hand."""
+    advance = QFontMetricsF(painter.font()).horizontalAdvance
+    before = ""
+    for part in words.split(_HAT)[:-1]:
+        before += part
+        painter.drawText(origin + QPointF(advance(before) - (advance(before[-1:]) + advance("ˆ")) / 2, 0), "ˆ")
 
 
 def tag(
@@ -233,6 +249,9 @@ def key(
     font: QFont | None = None,
 ) -> None:
     """Coloured words in rows from the left, beginning as near to the height `y` as `within` allows."""
+    if is_collecting():
+        collect(entries)
+        return
     font = font or themed_font(theme, 11.5, bold=True)
     places, height = key_layout(entries, font, within.width())
     top = max(min(y - QFontMetricsF(font).height() / 2, within.bottom() - height - 1), within.top() + 2)
@@ -286,9 +305,9 @@ def header(painter: QPainter | None, width: float, title: str, note: str, theme:
 
 def start_handle(painter: QPainter, at: Point, theme: Theme, grab: bool) -> None:
     """A ring at the start. With `grab`, four arrowheads say that it can be dragged."""
-    radius = 10 * theme.scale
+    radius = 10 * theme.mark_scale
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    for stroke in (pen(faded(theme.paper, 0.8), 4 * theme.scale), pen(theme.ink, 1.6 * theme.scale)):
+    for stroke in (pen(faded(theme.paper, 0.8), 4 * theme.mark_scale), pen(theme.ink, 1.6 * theme.mark_scale)):
         painter.setPen(stroke)
         painter.drawEllipse(QPointF(at[0], at[1]), radius, radius)
     painter.setPen(pen(faded(theme.paper, 0.8), 0.8))
@@ -302,8 +321,8 @@ def start_handle(painter: QPainter, at: Point, theme: Theme, grab: bool) -> None
 
 def crosses(painter: QPainter, points: Array, theme: Theme) -> None:
     """The known minima."""
-    arms = 5 * theme.scale * np.array([[1, 1], [1, -1]])
+    arms = 5 * theme.mark_scale * np.array([[1, 1], [1, -1]])
     starts = (points[:, None] - arms).reshape(-1, 2)
     ends = (points[:, None] + arms).reshape(-1, 2)
-    segments(painter, starts, ends, pen(faded(theme.paper, 0.8), 3.8 * theme.scale))
-    segments(painter, starts, ends, pen(theme.ink, 1.6 * theme.scale))
+    segments(painter, starts, ends, pen(faded(theme.paper, 0.8), 3.8 * theme.mark_scale))
+    segments(painter, starts, ends, pen(theme.ink, 1.6 * theme.mark_scale))

@@ -21,10 +21,11 @@ from gdviz.optimizers.explain import titled
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.theme import Theme
 from gdviz.scene.ticks import Ticks, label, linear_ticks, log_ticks
+from gdviz.views.annotating.coordinates import sweep_coordinates
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.outcome_colors import rgb, status_color
-from gdviz.views.paint.styling import faded, racer_color
+from gdviz.views.paint.styling import faded, racer_color, themed_font
 from gdviz.views.paint.trail_inputs import Viewport
 from gdviz.views.plot2d.coefficient_paths import PathPicture, has_paths
 from gdviz.views.plot2d.color_field import SmoothImage, color_bar
@@ -77,7 +78,16 @@ class SweepView(PlotView[Scene]):
             else:
                 self._frame = self._curves(sweep)
             self.invalidate_still()
+        self.annotations.follow(scene, sweep_coordinates(sweep, self._frame.box))
         return self._frame
+
+    def _paint_items(self, painter: QPainter) -> None:
+        super()._paint_items(painter)
+        if self.shown.withheld:
+            theme = self.shown.theme
+            marks.header(painter, self.width(), _("Outcomes"), "", theme)
+            painter.setFont(themed_font(theme, 12.5))
+            marks.text(painter, (self.width() / 2, self.height() / 2), _("Predict first, then play."), theme.muted)
 
     def _framed(self, y_name: str, y_span: Box, y_ticks: Ticker, side: float, remarks: list[str]) -> Frame:
         sweep, xs = self._sweep, self._grid[0]
@@ -95,7 +105,7 @@ class SweepView(PlotView[Scene]):
             notes.append(_("refining…"))
         x_ticks = _ticker(self._sweep, self._names[0])
         box = (float(xs[0]), float(xs[-1]), *y_span)
-        x_name = _title(self._sweep, self._names[0])
+        x_name = _title(self._sweep, self._names[0], self.shown.theme.exact)
         return Frame(_("Outcomes"), tuple(notes), x_name, y_name, box, x_ticks, y_ticks, side=side, fills=True)
 
     def _loss_frame(self, picture: LossPicture | PathPicture) -> Frame:
@@ -105,7 +115,11 @@ class SweepView(PlotView[Scene]):
         else:
             remarks.insert(0, _("colour: {loss}").format(loss=picture.name))
             frame = self._framed(
-                _title(self._sweep, self._names[1]), picture.box[2:], _ticker(self._sweep, self._names[1]), 62, remarks
+                _title(self._sweep, self._names[1], self.shown.theme.exact),
+                picture.box[2:],
+                _ticker(self._sweep, self._names[1]),
+                62,
+                remarks,
             )
         return replace(frame, box=picture.box, grid=len(self._grid) == 1)
 
@@ -123,13 +137,13 @@ class SweepView(PlotView[Scene]):
             share = (0.2 + 0.8 * rank / max(rank.max(), 1))[:, None]
             rgba[unfinished, :3] = share * rgb(status_color(Status.MAX_STEPS, theme)) + (1 - share) * rgb(theme.paper)
         self._cells.place(rgba, *self._grid)
-        self._bar = [((at - low) / (high - low), words) for at, words in log_ticks(low, high, 4)]
+        self._bar = [((at - low) / (high - low), words) for at, words in _step_ticks(low, high)]
         ticks = _ticker(self._sweep, self._names[1])
         span = float(self._grid[1][0]), float(self._grid[1][-1])
         remarks = []
         if unfinished.any():
             remarks = [_("fainter grey: lower loss")]
-        return self._framed(_title(self._sweep, self._names[1]), span, ticks, 58, remarks)
+        return self._framed(_title(self._sweep, self._names[1], self.shown.theme.exact), span, ticks, 58, remarks)
 
     def _curves(self, sweep: Sweep) -> Frame:
         first = self.shown.runners[0].trace.losses[0]
@@ -167,7 +181,7 @@ class SweepView(PlotView[Scene]):
             return
         if len(self._grid) == 2:
             if (sweep.status == Status.CONVERGED).any():  # Only those cells take their colour from it.
-                color_bar(painter, area, _("steps"), self._bar, theme.colormap, theme)
+                color_bar(painter, area, self.captions.height_name(_("steps")), self._bar, theme.colormap, theme)
         else:
             middle = self.unit_pixels(np.array([[0, 0.5], [1, 0.5]]))
             marks.segments(painter, middle[:1], middle[1:], marks.pen(faded(theme.muted, 0.55)))
@@ -285,13 +299,22 @@ def _doubling_ticks(low: float, high: float, most: float) -> Ticks:
     return [(power * np.log10(2), str(2 ** round(power))) for power, _words in powers if power >= 0]
 
 
+def _step_ticks(low: float, high: float) -> Ticks:
+    """For a colour bar of logarithms of counts of steps. Evenly spaced counts would crowd at its top."""
+    counts = [first * 10**power for power in range(int(high) + 1) for first in (1, 2, 5)]
+    ticks = [(float(np.log10(count)), label(count)) for count in counts if low <= np.log10(count) <= high]
+    if 3 <= len(ticks) <= 6:
+        return ticks
+    return log_ticks(low, high, 4)
+
+
 def _step_span(logs: Array) -> tuple[float, float]:
     """For logarithms of counts of steps: wide enough for whole ticks."""
     high = max(float(logs.max()), 1.0)
     return min(float(logs.min()), high - 0.3), high
 
 
-def _title(sweep: Sweep, name: str) -> str:
+def _title(sweep: Sweep, name: str, brief: bool = False) -> str:
     if name == "lr":
         return _("learning rate η")
     if name in sweep.constants:
@@ -299,7 +322,7 @@ def _title(sweep: Sweep, name: str) -> str:
     rows = problem_settings(sweep.race, sweep.index)
     if name in rows:
         return _(rows[name].title)
-    return titled(name)
+    return titled(name).split()[0] if brief else titled(name)
 
 
 def _axis_position(sweep: Sweep, name: str, values: Array | float) -> Array:

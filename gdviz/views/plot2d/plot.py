@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFrame, QGraphicsItem
 from gdviz.analysis.landscape import Box
 from gdviz.core import Array
 from gdviz.scene.units import from_units, to_units
+from gdviz.views.annotating.layer import AnnotationLayer
 from gdviz.views.base import DRAG_THRESHOLD, S, SceneView
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
@@ -79,6 +80,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self.setViewportUpdateMode(self.ViewportUpdateMode.NoViewportUpdate)
         self.viewport().setAutoFillBackground(False)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.annotations = AnnotationLayer(self.viewport(), self.intents)
         self._pressed: QPointF | None = None
         self._drag: Drag | None = None
         self._dragged = False
@@ -118,6 +120,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
     def forget(self) -> None:
         super().forget()
         self.frame = self._drag = None
+        self.annotations.clear()
 
     def invalidate_still(self) -> None:
         """Have `paint_still` called again, and show what has changed in the items."""
@@ -129,7 +132,9 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._scene = scene
         with np.errstate(all="ignore"):
             self.frame = self.arrange(scene)
-        if self.frame and (self.captions.x, self.captions.y) != (None, None):
+        if self.frame is None:
+            self.annotations.clear()
+        elif (self.captions.x, self.captions.y) != (None, None):
             x_name, y_name = self.captions.names((self.frame.x_name, self.frame.y_name))
             self.frame = replace(self.frame, x_name=x_name, y_name=y_name)
         self._lay_out()
@@ -144,6 +149,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
             else:
                 self._backdrop.paint(painter, self.size(), self._paint_items)
                 self._paint_moving(painter)
+            self.annotations.paint(painter, self.area)
 
     def draw(self, painter: QPainter, cached: bool = False) -> None:
         if not cached:
@@ -152,6 +158,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._paint_items(painter)
         if not self.beneath.isVisible():
             self._paint_moving(painter)
+        self.annotations.paint(painter, self.area)
         self.cached = True
         self._cache(True)
 
@@ -224,7 +231,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         frame, theme, area = self.frame, self.shown.theme, self.area
         self.captions.header(painter, self.width(), frame.title, frame.notes, theme)
         line = QFontMetricsF(themed_font(theme)).height()
-        under = area.center().x(), area.bottom() + line + (4 if theme.exact else 5)
+        under = area.center().x(), area.bottom() + line + 5
         room = 2 * min(area.center().x(), self.width() - area.center().x())
         paint_label(painter, under, frame.x_name, theme, min(area.width() + 40, room), (0.5, 0))
         painter.save()
@@ -280,7 +287,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
             if self.area.adjusted(-12, -12, 12, 12).contains(at):
                 self._pressed = at
                 self._dragged = False
-                self._drag = self.grab_at(at) or self._pan(at)
+                self._drag = self.grab_at(at) or self.annotations.grab_at(at) or self._pan(at)
 
     def _pan(self, origin: QPointF) -> Drag:
         assert self.frame is not None
@@ -300,7 +307,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
                 self._drag(at, True)
         elif self.frame:
             shape = Qt.CursorShape.ArrowCursor
-            if self.grab_at(at):
+            if self.grab_at(at) or self.annotations.hit(at):
                 shape = Qt.CursorShape.OpenHandCursor
             elif self.hover(event):
                 shape = Qt.CursorShape.PointingHandCursor
@@ -311,11 +318,12 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         if drag and self.frame:
             if self._dragged:
                 drag(event.position(), False)
-            else:
+            elif not self.annotations.hit(event.position()):
                 self.click(event.position())
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.mousePressEvent(event)
+        if not self.annotations.edit_at(event.position()):
+            self.mousePressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.frame and self.area.contains(event.position()):

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtGui import QColor
 
 from gdviz.experiment.experiment import Document, Experiment, Racer, View
+from gdviz.experiment.goal import Goal
 from gdviz.problems.kinds import FormulaProblem
 from tests.ui.driver import count_color, pixels
 
@@ -39,7 +40,9 @@ def test_runs_that_end_differently_look_the_same_before_the_vote(ui):
     for rate in 0.05, 0.2, 1e-4:
         show(ui, ASKED.with_racer(0, lr=rate))
         window = ui.window
-        seen.append([pixels(each) for each in (*ui.views.values(), window.result, window.step, window.transport.position)])
+        seen.append(
+            [pixels(each) for each in (*ui.views.values(), window.result, window.step, window.transport.position)]
+        )
         assert not window.racers.limit.isVisible()
     assert all(np.array_equal(a, b) for other in seen[1:] for a, b in zip(seen[0], other, strict=True))
 
@@ -64,18 +67,18 @@ def test_the_menu_and_acting_out_ask_too(ui):
 
 
 def test_a_drag_previews_no_path_until_the_scene_has_been_played(ui):
-    def drawn_in_a_drag():
+    def drawn_in_a_drag(share):
         slider = ui.window.racers.rate.slider
         before = pixels(ui.views["map"])
-        ui.drag(slider, (slider.width() / 2, 8), (slider.width() * 0.55, 8), release=False)
+        ui.drag(slider, (slider.width() / 2, 8), (slider.width() * share, 8), release=False)
         changed = not np.array_equal(before, pixels(ui.views["map"])), ui.views["map"].shown.preview
-        ui.release(slider, (slider.width() * 0.55, 8))
+        ui.release(slider, (slider.width() * share, 8))
         return changed
 
-    assert drawn_in_a_drag() == (False, False)
+    assert drawn_in_a_drag(0.55) == (False, False)
     ui.key("End")
     ui.key("Home")
-    assert drawn_in_a_drag() == (True, True)
+    assert drawn_in_a_drag(0.4) == (True, True)
 
 
 def test_a_students_copy_has_a_button_for_it(ui):
@@ -83,6 +86,11 @@ def test_a_students_copy_has_a_button_for_it(ui):
     assert not has_arrows(ui)
     ui.press("Show the first step", ui.window.lesson)
     assert has_arrows(ui) and not ui.window.lesson.reveal.isVisible()
+
+
+def test_a_challenge_holds_nothing_back(ui):
+    show(ui, ASKED.but(question="Which rate is best?", goal=Goal(("lr",))))
+    assert has_arrows(ui)
 
 
 def test_a_run_that_ends_at_its_start_keeps_its_verdict_and_answer(ui):
@@ -101,3 +109,12 @@ def test_a_scenes_own_sweep_waits_and_one_that_is_asked_for_does_not(ui):
     assert ui.views["sweep"].frame is None
     ui.key("Right")
     assert ui.views["sweep"].frame is not None
+
+
+def test_a_scenes_own_basins_wait_and_those_that_are_asked_for_do_not(ui):
+    ui.key("B")
+    assert ui.views["map"].shown.basins is not None
+    show(ui, ASKED.but(question="Which minimum?").with_view(basins=True, starts=16))
+    assert ui.views["map"].shown.basins is None
+    ui.key("Right")
+    assert ui.views["map"].shown.basins is not None
