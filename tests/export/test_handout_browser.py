@@ -157,7 +157,7 @@ def test_words_are_typeset_and_users_text_stays_text(visit):
         expect(page.locator(place).first).to_contain_text(MARKUP)
     expect(page.locator("section p").first).to_contain_text("It costs $5, and is bold.")
     expect(page.locator("section b, section strong")).to_have_text("bold")
-    expect(page.locator(".ask svg")).to_be_visible()
+    expect(page.locator(".ask svg").first).to_be_visible()
     expect(page.locator(".objective svg").first).to_be_visible()
     expect(page.locator(".goal")).to_contain_text("123")
     assert page.locator("script:not([type])").count() == 1

@@ -95,10 +95,10 @@ def test_the_first_picture_is_the_same_whatever_the_answer(lesson):
 
 
 def test_frames_are_thinned_to_fit(tmp_path, monkeypatch, qapp):
-    monkeypatch.setattr(writing, "BYTES", 330_000)
+    monkeypatch.setattr(writing, "BYTES", 200_000)
     gdviz.save(tmp_path / "a.html", function="rosenbrock", optimizers=["gd"], max_steps=3000, views="loss")
     ((steps,),) = [[each["steps"] for each in animations(tmp_path / "a.html")]]
-    assert (tmp_path / "a.html").stat().st_size < 400_000
+    assert (tmp_path / "a.html").stat().st_size < 260_000
     assert steps[:11] == list(range(11))
     assert steps[-1] == 3000
     assert 12 < len(steps) < 60

@@ -44,7 +44,9 @@ def whole(document: Document, indexes: Sequence[int], sections: Sequence[str], t
     colors = "".join(f"--{name}:{getattr(theme, name)};" for name in _COLORS)
     contents = ""
     if len(indexes) > 1:
-        links = [f'<li><a href="#scene-{at + 1}">{_words(scenes[at].title or _numbered(at))}</a></li>' for at in indexes]
+        links = [
+            f'<li><a href="#scene-{at + 1}">{_words(scenes[at].title or _numbered(at))}</a></li>' for at in indexes
+        ]
         contents = f"<nav><ol>{''.join(links)}</ol></nav>"
     keys = _("Click a picture to play it, or press Space. Step with ← and →.")
     touch = _("Tap a picture to play it. Step with the buttons under it.")
