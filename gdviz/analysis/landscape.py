@@ -45,8 +45,10 @@ _NARROWEST = 1e-9
 """A box that is narrower than this share of its position has too few digits left for a grid."""
 _MAX_TRUE_ASPECT = 3.0
 """A longer box is stretched to fill a map, since at equal scales it would be a thin strip."""
-_LEAST_INNER_SHARE = 0.15
-"""Of the heights of a widened map, for the range that was asked for. With less, it would have hardly a contour."""
+_LEAST_INNER_SHARE = 0.3
+"""Of the heights of a widened map, for the range that was asked for. With less, it would have few contours."""
+_INNER_SOFT = 0.2
+"""Logarithmic heights of a widened map are about linear over this share of the losses in the range asked for."""
 _WORTH_WIDENING = 1.04
 """A box that is within this factor of its room's shape leaves too little blank to be sampled twice."""
 
@@ -310,7 +312,7 @@ def _sample(
     final: bool,
     inner: Heights | None = None,
 ) -> Landscape:
-    """The `inner` heights, of a part of the box, are kept if the rest would leave that part too few colours."""
+    """`inner` are the heights of a part of the box, which must keep enough of the colours."""
     grid = tuple(np.linspace(low, high, count) for low, high in zip(box[::2], box[1::2], strict=True))
     points = np.array(np.meshgrid(*grid, indexing="ij")).reshape(len(grid), -1)
     loss, piece = np.empty(points.shape[1]), int(np.clip(_WORK_PER_TICK / (shown.cost + 5 * len(f.names)), 16, 16384))
@@ -320,8 +322,8 @@ def _sample(
             loss[first : first + piece] = shown.value(plane.lift(points[:, first : first + piece]))
         loss = loss.reshape([count] * len(grid))
         heights = Heights.of(loss, height)
-        if inner and not np.ptp(heights(np.array([inner.low, inner.high]))) > _LEAST_INNER_SHARE:
-            heights = replace(inner, clipped=True)
+        if inner:
+            heights = _sparing(heights, inner, height)
         level = heights(loss)
         contours, field = np.zeros((0, 2)), (np.zeros((2, 0)), np.zeros((2, 0)))
         if len(grid) == 2:
@@ -331,6 +333,17 @@ def _sample(
             field = spots, plane.axes.T @ shown.gradient(plane.lift(spots))
     rows = shown.rows if shown.rows < f.rows else 0
     return Landscape(f, plane, box, grid, loss, height, heights, level, contours, field, final, rows)
+
+
+def _sparing(heights: Heights, inner: Heights, kind: str) -> Heights:
+    """`heights`, if they leave the `inner` ones enough colours. Else logarithmic ones, or at last the inner ones."""
+    tried = [heights]
+    if kind == "auto":
+        tried.append(replace(heights, soft=inner.soft or _INNER_SOFT * (inner.high - inner.low)))
+    for each in tried:
+        if np.ptp(each(np.array([inner.low, inner.high]))) > _LEAST_INNER_SHARE:
+            return each
+    return replace(inner, clipped=True)
 
 
 def contour_lines(xs: Array, ys: Array, z: Array, levels: Sequence[float] | Array) -> Array:

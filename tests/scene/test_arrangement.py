@@ -97,6 +97,13 @@ def test_the_wider_landscape_is_the_loss_there():
     assert filled(both, 2.0) is both and filled(both, None).wider is None
 
 
+def test_a_widened_ravine_is_coloured_to_its_edge():
+    wider = filled(landscape_of(race_of(formula="x^2 + 25y^2", range="-6,6,-6,6")), 0.4).wider
+    within = np.abs(wider.grid[1]) <= 6
+    assert np.ptp(wider.level[:, within]) > 0.4
+    assert np.mean(wider.level == 1) < 0.01
+
+
 def test_a_wall_beyond_the_range_does_not_take_its_colours():
     landscape = landscape_of(race_of(formula="x^2 + y^2 + x^40", range="-1,1,-1,1"))
     wider = filled(landscape, 2.8).wider

@@ -28,6 +28,8 @@ _USUAL_LENGTH = 0.2
 _SHORTEST, _LONGEST = 1e-4, 15
 """In usual lengths. A shorter step is not worth magnifying, and a longer one ends far outside the picture."""
 
+_TALL_KEY = 0.2
+"""A key that takes more of a picture's height than this would hide a path along either edge."""
 _PARALLEL = 0.99
 """The cosine above which one arrow would lie on another."""
 
@@ -107,14 +109,19 @@ def _sidestep(heading: Array, others: Array) -> Array:
 def _paint_key(
     painter: QPainter, key: Key, ball: Array, theme: Theme, bounds: QRectF, room: QRectF, high: bool
 ) -> None:
-    """Above the picture if it fits there. Else along the edge that is further from the ball.
+    """Above the picture if it fits there. Else along the edge, or in a low picture at the end, further from the ball.
 
     With `high`, it keeps to the top unless it would hide the ball, since a curve's models meet near its foot.
     """
     font = themed_font(theme, 11.5)
-    height = marks.key_layout(key, font, room.width())[1]
+    height, height_within = (marks.key_layout(key, font, each.width())[1] for each in (room, bounds))
     if room.top() + height < bounds.top() or (ball[1] > bounds.center().y() and room.top() < bounds.top() - 10):
         marks.key(painter, key, bounds.top() - height, theme, room, font)
+    elif height_within > _TALL_KEY * bounds.height() and bounds.width() > 1.8 * bounds.height():
+        beside = bounds.adjusted(0, 0, -bounds.width() * 0.4, 0)
+        if ball[0] < bounds.center().x():
+            beside.moveRight(bounds.right())
+        marks.key(painter, key, bounds.top(), theme, beside, font)
     else:
         if ball[1] < (bounds.top() + height + 20 if high else bounds.center().y()):
             further = bounds.bottom()
