@@ -156,7 +156,7 @@ def save(
     """Write a figure, a video, a table, a script or an experiment.
 
     Args:
-        file: its suffix says what to write: .png, .svg or .pdf; .gif or .mp4; .csv; .py; or .toml.
+        file: its suffix says what to write: .png, .svg or .pdf; .gif or .mp4; .html; .csv; .py; or .toml.
             A watched PyTorch training makes a figure, a table or a recording, .gdrec.
         source: as for `run`.
         paths: as for `show`.
@@ -167,7 +167,7 @@ def save(
         seconds: a video's length.
         fps: a video's frames a second. By default 30, or 20 for a GIF.
         orbit: whether the 3-D views circle once during a video.
-        student: whether to write a .toml copy of a lesson for students, without its answers.
+        student: whether to leave out the answers, in a lesson's .toml copy or its web page.
         overwrite: whether to replace a file that holds other work. An input, or the running script, never is.
         **options: the set-up, as for `run`, and a picture's `preset`, `title`, `show_formula`, `font`, `font_size`,
             `line_width`, `dpi`, `contours`, `legend`, `notes`, `arrows`, `transparent`, `view_title`, `x_label`,
@@ -192,8 +192,9 @@ def save(
     document, index, race = prepared(source, asked, paths)
     check_paths(race)
     inputs = [*saving.inputs_of(asked), *_code_files(asked.function)]
+    is_page = request is not None and request.kind == "html"
     with _keeping_other_work():
-        if student:
+        if student and not is_page:
             for note in write_student_copy(document, Path(file), inputs, overwrite):
                 warnings.warn(note, stacklevel=2)
             return
@@ -204,7 +205,13 @@ def save(
         protect_inputs(request.path, [asked.stored, *inputs])
         if not overwrite:
             protect_work(request.path)
-    for note in export(race, request):
+    if is_page:
+        from gdviz.export.handout.writing import export_handout
+
+        notes = export_handout(document, request, None if asked.scene is None else index, student)
+    else:
+        notes = export(race, request)
+    for note in notes:
         warnings.warn(note, stacklevel=2)
 
 

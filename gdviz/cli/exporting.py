@@ -41,7 +41,8 @@ def _with_figure_options(command: Callable[..., None]) -> Callable[..., None]:
 def export(
     options: Options,
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help=_("Ends in .png .svg .pdf .gif .mp4 .csv or .py."))
+        str,
+        typer.Option("--output", "-o", metavar="FILE", help=_("Ends in .png .svg .pdf .gif .mp4 .html .csv or .py.")),
     ],
     view: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help=_("Some of: curve, map, surface, loss, fit, sweep, basins."))
@@ -52,11 +53,13 @@ def export(
     seconds: Annotated[str | None, typer.Option(metavar="X", help=_(SECONDS.help))] = None,
     fps: Annotated[str | None, typer.Option(metavar="N", help=_(FPS.help))] = None,
     orbit: Annotated[bool, typer.Option("--orbit", help=_("Circle the 3-D views once during the video."))] = False,
-    student: Annotated[bool, typer.Option("--student", help=_("Write a .toml copy without the answers."))] = False,
+    student: Annotated[
+        bool, typer.Option("--student", help=_("Leave out the answers, in a .toml or .html file."))
+    ] = False,
     overwrite: Overwrite = False,
     **figure: Any,
 ) -> None:
-    if student:
+    if student and not output.lower().endswith(".html"):
         export_for_students(options, output, overwrite)
         return
     recorded = recording_named(options)
@@ -70,6 +73,11 @@ def export(
             from gdviz.recording.storage import load_all
 
             notes = export_recording(load_all(recorded), request)
+        elif request.kind == "html":
+            from gdviz.export.handout.writing import export_handout
+
+            document, index = options.document()
+            notes = export_handout(document, request, None if options.scene is None else index, student)
         else:
             notes = write(prepare(options.experiment()), request)
     for note in notes:

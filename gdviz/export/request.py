@@ -71,6 +71,9 @@ class Request:
         unused: dict[str, Any] = {} if kind in VIDEOS else {"seconds": seconds, "fps": fps, "orbit": orbit or None}
         if kind in NUMBERS:
             unused |= {"view": views, "size": size, "theme": theme, "step": step, **checked}
+        elif kind == "html":
+            unused |= {"size": size, "step": step, **checked}
+            size, checked = None, {}
         elif kind in VIDEOS:
             unused["transparent"] = checked.pop("transparent", None) or None
         ignored = _("--{option} has no effect on a .{kind} file.")
@@ -152,7 +155,7 @@ def usual_size(kind: str, views: int) -> Size:
 
 
 def _kind(path: Path) -> str:
-    kind, kinds = path.suffix.lower()[1:], (*FIGURES, *VIDEOS, *NUMBERS)
+    kind, kinds = path.suffix.lower()[1:], (*FIGURES, *VIDEOS, *NUMBERS, "html")
     if kind not in kinds:
         message = _("“{name}” cannot be exported. The name must end in one of: {suffixes}.")
         raise InputError(message.format(name=path.name, suffixes=" ".join(f".{each}" for each in kinds)), "output")

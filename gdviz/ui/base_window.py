@@ -169,6 +169,11 @@ class BaseWindow(QMainWindow):
         if self.context.controller.started:
             present(ExportDialog(self, self.context, [view] if view else list(self.stage.views), bool(view)))
 
+    def export_handout(self) -> None:
+        from gdviz.ui.dialogs.handout import HandoutDialog
+
+        present(HandoutDialog(self, self.context))
+
     def copy_picture(self, view: str | None = None) -> None:
         from gdviz.ui.exporter import copy_picture
 

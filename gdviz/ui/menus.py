@@ -311,6 +311,7 @@ class Menus(QObject):
         menu.addSeparator()
         for name, (title, act) in HOMEWORK_COMMANDS.items():
             self._add(menu, name, _(title), partial(act, window, self.context))
+        self._add(menu, "handout", _("Export as a web page…"), window.export_handout)
 
     def _help(self, menu: QMenu) -> None:
         window = self.window

@@ -48,7 +48,7 @@ class Legend(SceneView[BaseScene[BaseRunner]], QWidget):
         for runner in listed:
             words = metrics.elidedText(runner.label, Qt.TextElideMode.ElideRight, 260 * scale)
             if race and runner.index < len(race.plans):
-                words = "  ".join(filter(None, [words, _settings(race, runner.index, words)]))
+                words = "  ".join(filter(None, [words, settings_of(race, runner.index, words)]))
             words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, self.width() - left - 18 * scale)
             width = metrics.horizontalAdvance(words) + 34 * scale
             if x + width > self.width() + 10 and x > left:
@@ -83,7 +83,7 @@ class Legend(SceneView[BaseScene[BaseRunner]], QWidget):
                 self.intents.jumped.emit(runner.index, int(self.shown.at))
 
 
-def _settings(race: Race, index: int, name: str) -> str:
+def settings_of(race: Race, index: int, name: str) -> str:
     """What a reader needs to repeat the run: its rate and all else that was set, unless its name says so."""
     racer = race.experiment.racers[index]
     values = list(racer.settings.items())
