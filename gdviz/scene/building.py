@@ -18,6 +18,9 @@ from gdviz.scene.backprop import pass_stages
 from gdviz.scene.scene import Runner, Scene
 from gdviz.scene.theme import Theme
 
+_TELLING_AT_THE_START = "layers", "step"
+"""Plots whose first point is already a result of the first step."""
+
 _AT_THE_START: WeakKeyDictionary[Runner, Runner] = WeakKeyDictionary()
 """The views keep their layers for as long as a scene's runners are the same objects."""
 
@@ -72,12 +75,16 @@ def before_the_answer(scene: Scene) -> Scene:
     """What may be shown of a scene whose question is still open. Past step 0, or with no question, that is all of it.
 
     Each run is cut back to its start, so no path, status, count or axis can tell how it goes on. The step's arrows, the
-    basins and the Outcomes view are empty. What describes the landscape stays: the ellipse, and the models of a curve.
+    basins and the Outcomes view are empty, and a constrained minimum is not marked. What describes the landscape stays:
+    the ellipse, and the models of a curve.
     The question of a scene with a goal is a task and no prediction, so nothing is held back there.
     """
     experiment = scene.race.experiment
     if scene.at > 0 or not experiment.question or experiment.goal:
         return scene
+    view = scene.view.but(terms=False, minima=scene.view.minima and not scene.race.f.composite)
+    if view.plot in _TELLING_AT_THE_START:
+        view = view.but(plot="loss")
     runners, detail = tuple(map(_at_the_start, scene.runners)), scene.current
     if detail:
         detail = replace(detail, trace=runners[scene.chosen.index].trace, trials=None, centre=None)
@@ -85,7 +92,7 @@ def before_the_answer(scene: Scene) -> Scene:
         scene,
         withheld=True,
         runners=runners,
-        view=scene.view.but(terms=False),
+        view=view,
         detail=detail,
         preview=False,
         sharpness=None,

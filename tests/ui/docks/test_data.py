@@ -154,7 +154,7 @@ def test_each_generated_set_is_fitted_and_drawn(open_window, kind):
     ui.key("End")
     assert ui.traces[0].losses[-1] < 0.7 * ui.traces[0].losses[0]
     if GENERATORS[kind].classes <= 2:  # With more, the regions take the classes' colours and not the racer's.
-        assert count_color(ui.views["fit"], racer_color(LIGHT, 0)) > 20  # A curved sheet is mostly translucent.
+        assert count_color(ui.views["fit"], racer_color(LIGHT, 0), 50) > 100  # A curved sheet is translucent.
     ui.click(ui.window.problem.formula_button)
     assert "fit" not in ui.views
 

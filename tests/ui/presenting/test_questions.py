@@ -118,3 +118,14 @@ def test_a_scenes_own_basins_wait_and_those_that_are_asked_for_do_not(ui):
     assert ui.views["map"].shown.basins is None
     ui.key("Right")
     assert ui.views["map"].shown.basins is not None
+
+
+@pytest.mark.parametrize(
+    ("lesson", "view", "telling"), [("activations", "loss", "plot"), ("projection", "map", "minima")]
+)
+def test_what_the_first_frame_would_tell_waits(open_window, lesson, view, telling):
+    ui = open_window(lesson=lesson)
+    written = getattr(ui.context.controller.experiment.view, telling)
+    assert getattr(ui.views[view].shown.view, telling) != written
+    ui.key("Right")
+    assert getattr(ui.views[view].shown.view, telling) == written
