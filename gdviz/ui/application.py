@@ -8,9 +8,8 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEventLoop, QLibraryInfo, QLocale, QObject, QSettings, Qt, QTimer, QTranslator, Signal
-from PySide6.QtGui import QGuiApplication, QIcon
+from PySide6.QtGui import QGuiApplication
 
-from gdviz.core import RESOURCES
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import language, set_language, system_language
 from gdviz.experiment.changes import catalogue_race
@@ -19,6 +18,7 @@ from gdviz.experiment.files import storage
 from gdviz.experiment.race import Race
 from gdviz.scene.theme import DARK, LIGHT
 from gdviz.ui.bars import Hint
+from gdviz.ui.desktop.identity import program_icon, start_desktop
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.dialogs.help import ErrorDialog
 from gdviz.ui.state.context import Context
@@ -26,7 +26,6 @@ from gdviz.ui.state.garbage import collected_between_events
 from gdviz.ui.state.session import last_page, last_work
 from gdviz.ui.style import apply_theme
 from gdviz.ui.window import MainWindow
-from gdviz.views.display import qt_application
 
 if TYPE_CHECKING:
     from gdviz.recording.program import Program
@@ -93,7 +92,7 @@ class Application(QObject):
 
     def _build(self) -> MainWindow:
         window = MainWindow(self.context)
-        window.setWindowIcon(QIcon(str(RESOURCES / "icons" / "gdviz.svg")))
+        window.setWindowIcon(program_icon())
         window.preference_changed.connect(self._prefer, Qt.ConnectionType.QueuedConnection)
         window.closed.connect(self.close)
         window.show()
@@ -180,7 +179,7 @@ def launch(
     `watch` is a program that has not been started, or a recording that was read from `path`. A program's recording
     goes to `save_to` when it ends, or when the window closes. `warning` stands above the views until the user moves on.
     """
-    qt_application(needs_display=True)
+    start_desktop()
     application = Application(user_settings(), document, index, None if watch else path, language, prepared)
     if watch:
         application.watch(watch, save_to, path)

@@ -1,0 +1,1 @@
+"""What the desktop expects of a program: its icon, its keys, the clipboard, folders and files to open."""

@@ -1,0 +1,39 @@
+"""Starting as a program of its own: under gdviz's name and icon, and not Python's."""
+
+import ctypes
+import sys
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from gdviz.core import RESOURCES
+from gdviz.views.display import qt_application
+
+APP_USER_MODEL_ID = "gdviz.gdviz"
+"""Windows's taskbar groups windows by this. With none it goes by the executable, and shows Python's icon."""
+
+
+def program_icon() -> QIcon:
+    return QIcon(str(RESOURCES / "icons" / "gdviz.svg"))
+
+
+def start_desktop() -> QApplication:
+    """A program that started Qt before gdviz did keeps its own icon."""
+    is_ours = QApplication.instance() is None
+    if is_ours and sys.platform == "win32":
+        ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID(APP_USER_MODEL_ID)
+    app = qt_application(needs_display=True)
+    if is_ours:
+        app.setWindowIcon(program_icon())  # This is also the icon in macOS's Dock.
+    return app
+
+
+def tell_failure(message: str, details: str = "") -> None:
+    """Say why gdviz ends, and wait until that has been read."""
+    start_desktop()
+    box = QMessageBox(QMessageBox.Icon.Critical, "gdviz", message)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    box.setDetailedText(details)
+    box.exec()
