@@ -40,7 +40,7 @@ def pythonw(tmp_path, module, *words, first=""):
 
 @pytest.mark.parametrize(
     ("module", "words", "said"),
-    [("gdviz.gui", ["坏.toml"], "坏.toml"), ("gdviz", ["--lang", "zh", "--functoin", "beale"], "没有")],
+    [("gdviz.gui", ["坏.toml"], "坏.toml"), ("gdviz", ["--lang", "zh", "--functoin", "beale"], "选项")],
 )
 def test_a_bad_file_or_option_gets_a_message_box(tmp_path, module, words, said):
     (tmp_path / "坏.toml").write_text("format = [")
