@@ -58,6 +58,7 @@ VIAddVersionKey /LANG=0 LegalCopyright ""
 !insertmacro Message Finished \
   "gdviz is in the Start menu.$\n$\nIn a newly opened terminal, “gdviz --help” lists its commands." \
   "gdviz 已添加到“开始”菜单。$\n$\n在新打开的终端中输入“gdviz --help”可查看命令。"
+!insertmacro Message Copying "Copying files…" "正在复制文件…"
 !insertmacro Message WorkStays \
   "This removes gdviz. Your files and settings stay, even files that you saved in this folder." \
   "即将卸载 gdviz。你的文件和设置都会保留，包括保存在此文件夹中的文件。"
@@ -115,6 +116,8 @@ Section
     Abort
   ${EndIf}
   Call CheckFolder
+  DetailPrint "$(Copying)"
+  SetDetailsPrint none ; Naming thousands of files takes longer than copying them.
   Call RemoveEarlier
 
   ; These come first, so that an installation that breaks off can be removed.
@@ -130,9 +133,7 @@ Section
   WriteRegDWORD HKCU "${KEY}" NoModify 1
   WriteRegDWORD HKCU "${KEY}" NoRepair 1
 
-  SetDetailsPrint textonly
   File /r "${BUILD}/installed/*"
-  SetDetailsPrint both
 
   SetOutPath "$DOCUMENTS" ; The working folder of the shortcut, and of the last page's “Run gdviz”.
   CreateShortcut "$SMPROGRAMS\gdviz.lnk" "${PROGRAM}" "" "${PROGRAM}" 0 SW_SHOWNORMAL "" "$(Summary)"
@@ -158,7 +159,7 @@ Section Uninstall
   Delete "$SMPROGRAMS\gdviz.lnk"
 
   ; Each installed file is deleted by name, and a folder only if it is empty. So the user's files stay.
-  SetDetailsPrint textonly
+  SetDetailsPrint none
   !include "${BUILD}/removals.nsh"
   SetDetailsPrint both
   Delete "$INSTDIR\${UNINSTALLER}"

@@ -48,7 +48,9 @@ def main(output: Path) -> None:
     megabytes = installer.stat().st_size / 1e6
     if megabytes > MOST_MEGABYTES:
         sys.exit(f"The installer is {megabytes:.1f} MB, and may be at most {MOST_MEGABYTES} MB.")
-    print(f"Wrote {installer.rename(output / installer.name)}: {megabytes:.0f} MB, and {unpacked / 1e6:.0f} MB installed.")
+    print(
+        f"Wrote {installer.rename(output / installer.name)}: {megabytes:.0f} MB, and {unpacked / 1e6:.0f} MB installed."
+    )
 
 
 def _run(*command: object) -> None:
@@ -87,7 +89,9 @@ def _make_launchers(gdviz: Distribution, build: Path, folder: Path) -> None:
             texts = {"PYTHON_DLL": PYTHON_DLL, "MODULE": entry.module, "FUNCTION": entry.attr}
             options = ["-Os", "-s", "-Wall", "-municode", f"-m{subsystem}", "-Wl,--stack,4194304"]
             options += [f'-D{name}="{text}"' for name, text in texts.items()]
-            _run("x86_64-w64-mingw32-gcc", *options, _HERE / "launcher.c", resources, "-o", folder / f"{entry.name}.exe")
+            _run(
+                "x86_64-w64-mingw32-gcc", *options, _HERE / "launcher.c", resources, "-o", folder / f"{entry.name}.exe"
+            )
 
 
 def _windowed(gdviz: Distribution) -> EntryPoint:

@@ -23,7 +23,8 @@ _UNUSED_PYTHON = """
 """
 _UNUSED_PACKAGES = """
     .lock bin */direct_url.json */uv_*.json **/tests **/include **/*.pyi **/*.pxd **/*.pyx **/*.lib **/*.pdb
-    numpy/f2py numpy/random/_examples pyqtgraph/examples
+    numpy/f2py numpy/random/_examples pyqtgraph/examples shiboken6/lib
+    OpenGL/EGL OpenGL/GLES* OpenGL/GLSC2 OpenGL/GLUT OpenGL/GLX OpenGL/Tk
 """
 _PYQTGRAPH_QT = {"QtCore", "QtGui", "QtOpenGL", "QtOpenGLWidgets", "QtSvg", "QtWidgets"}
 _QT_FILES = """
@@ -90,7 +91,9 @@ def _linked(binaries: Iterable[Path], offered: Iterable[Path]) -> set[Path]:
     left, waiting, found = {each.name.lower(): each for each in offered}, list(binaries), set()
     while waiting:
         with pefile.PE(waiting.pop(), fast_load=True) as binary:
-            binary.parse_data_directories([pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_IMPORT"]], import_dllnames_only=True)
+            binary.parse_data_directories(
+                [pefile.DIRECTORY_ENTRY["IMAGE_DIRECTORY_ENTRY_IMPORT"]], import_dllnames_only=True
+            )
             names = {each.dll.decode().lower() for each in getattr(binary, "DIRECTORY_ENTRY_IMPORT", ())}
         needed = [left.pop(name) for name in names & left.keys()]
         waiting += needed

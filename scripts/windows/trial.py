@@ -22,13 +22,27 @@ _READ_PATH = """
 import json, winreg
 print(json.dumps(winreg.QueryValueEx(winreg.OpenKey(winreg.HKEY_CURRENT_USER, "Environment"), "Path")))
 """
+_SPY = """
+import atexit, sys
+import gdviz
+from gdviz.engine.kernel.machine import is_loaded, machine
+
+class Plain(gdviz.Optimizer):
+    def step(self, theta, g, lr, t, state, f):
+        return {"step": -lr * g}
+
+atexit.register(lambda: print("compiled" if is_loaded() and machine() else "not so", file=sys.stderr))
+"""
 _EXPANDABLE = 2
 _UNINSTALL_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\gdviz"
 _NO_LANG = "set LANG=&"
 """Windows has no such variable: gdviz must find the language without it."""
 
-_LEFT_VIEW, _RIGHT_VIEW = (380, 220, 760, 560), (900, 220, 1280, 560)
+_LEFT_VIEW, _RIGHT_VIEW = (300, 200, 650, 650), (790, 310, 1040, 540)
 """Parts of the screen within the lesson's map and its surface."""
+
+_EMBLEM = (440, 220, 590, 370)
+"""Where the installer's first and last pages show the icon."""
 
 _FILLED, _EMPTY = 0.15, 0.02
 """Shares of coloured pixels: a map or a surface has more than the first, and plain text less than the second."""
@@ -54,7 +68,8 @@ class Trial:
         self.long_path = ";".join(["C:\\own", *(f"%USERPROFILE%\\工具 {n}\\bin" for n in range(100))]) + ";"
 
     def gdviz(self, words: str, **options: object) -> tuple[bytes, bytes]:
-        """As typed at the prompt, so that it is found on PATH."""
+        """As typed at the prompt, so that it is found on PATH. Wine itself reads only the start of a long one."""
+        self.wine.environment["WINEPATH"] = self.extended_path[0]
         return self.wine.run("cmd", "/c", f"{_NO_LANG}gdviz {words}", cwd=self.work, **options)
 
     def user_path(self) -> list:
@@ -68,7 +83,7 @@ class Trial:
 
     def open_lesson(self, name: str, surface: bool = True) -> str:
         """The window, once its views are drawn."""
-        self.wine.start(self.home / "launchers" / "gdviz-gui.exe", "--lesson", "momentum", cwd=self.work)
+        self.program = self.wine.start(self.home / "launchers" / "gdviz-gui.exe", "--lesson", "momentum", cwd=self.work)
         window = self.window()
         views = [_LEFT_VIEW, _RIGHT_VIEW][: 1 + surface]
         wait_for("the views", lambda: all(colored(self.wine.screenshot().crop(each)) > _FILLED for each in views))
@@ -84,17 +99,34 @@ class Trial:
 
     def close(self, window: str) -> None:
         self.wine.press(window, "ctrl+q")
-        wait_for("gdviz to end", lambda: b"gdviz" not in self.wine.run("tasklist")[0])
+        assert self.program.wait(PATIENCE) == 0
+        wait_for("the window to close", lambda: not self.wine.windows("gdviz"))
+
+    def install(self, language: str, *options: str) -> None:
+        """Through the installer's pages. The last one's box that starts gdviz is cleared."""
+        wine = self.wine
+        process = wine.start(self.installer, *options)
+        window = wait_for("the installer", lambda: wine.windows("gdviz"))[0]
+        for page in "welcome", "folder":
+            time.sleep(3)
+            wine.screenshot().save(self.folder / f"installer-{language}-{page}.png")
+            wine.press(window, "Return")
+        wait_for("any earlier version to go", lambda: not self.shortcuts())
+        wait_for("the last page", lambda: self.shortcuts() and colored(wine.screenshot().crop(_EMBLEM)) > _FILLED)
+        wine.screenshot().save(self.folder / f"installer-{language}-finished.png")
+        wine.press(window, "space", "Return")
+        assert process.wait(PATIENCE) == 0
 
     def step_install(self) -> None:
-        """Install for a user with a long PATH, in a folder with spaces and Chinese"""
+        """Install on Chinese Windows, for a user with a long PATH, in a folder with spaces and Chinese"""
         wine = self.wine
         wine.boot()
+        wine.restart(chinese=True)
         self.work.mkdir()
         conda_for_windows(self.own_python.parent, f"python={PYTHON}")
         shutil.rmtree(self.own_python.with_name("lib"), ignore_errors=True)  # It would hide Lib.
         wine.run("reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", self.long_path, "/f")
-        wine.run(self.installer, "/S", *f"/D={wine.windows_path(self.home)}".split())  # NSIS wants it unquoted.
+        self.install("zh", *f"/D={wine.windows_path(self.home)}".split())  # NSIS wants it unquoted.
         wine.supply_missing_libraries(self.home / "runtime" / PACKAGES / "PySide6" / "Qt6Core.dll", self.own_python)
         self.extended_path = [f"{self.long_path}{wine.windows_path(self.home / 'launchers')};", _EXPANDABLE]
         assert self.user_path() == self.extended_path
@@ -103,20 +135,28 @@ class Trial:
 
     def step_start_menu(self) -> None:
         """Open the window from the Start menu, and refuse to uninstall while it is open"""
+        self.wine.restart(chinese=True)  # Wine writes a shortcut's target in the code page alone.
         (shortcut,) = self.shortcuts()
         assert "gdviz-gui.exe" in shortcut.read_bytes().replace(b"\0", b"").decode("latin-1")
         with pefile.PE(self.home / "launchers" / "gdviz-gui.exe") as program:
             assert program.OPTIONAL_HEADER.Subsystem == pefile.SUBSYSTEM_TYPE["IMAGE_SUBSYSTEM_WINDOWS_GUI"]
-        self.wine.start("start", self.wine.windows_path(shortcut))
+        self.program = self.wine.start("start", "/wait", self.wine.windows_path(shortcut))
         window = self.window()
         wait_for("the first race", lambda: colored(self.wine.screenshot().crop(_LEFT_VIEW)) > _FILLED)
-        self.wine.screenshot().save(self.folder / "first.png")
-        self.wine.run(self.home / "uninstall-gdviz.exe", "/S", *f"_?={self.wine.windows_path(self.home)}".split(), status=3)
+        self.wine.screenshot().save(self.folder / "start-menu.png")
+        self.wine.run(
+            self.home / "uninstall-gdviz.exe", "/S", *f"_?={self.wine.windows_path(self.home)}".split(), status=3
+        )
         assert self.files() >= self.installed
         self.close(window)
 
+    def step_code_page(self) -> None:
+        """Pipe the command's output in code page 936"""
+        assert "收敛" in self.gdviz("run --lesson parabola")[0].decode("cp936")
+
     def step_lesson(self) -> None:
-        """Play a lesson, and save it inside the installation"""
+        """On English Windows, play a lesson and save it"""
+        self.wine.restart()
         wine, window = self.wine, self.open_lesson("lesson")
         before = wine.screenshot()
         wine.press(window, "space")
@@ -163,13 +203,9 @@ class Trial:
 
     def step_compiled_map(self) -> None:
         """Map basins with compiled steps"""
-        (self.work / "spy.py").write_text(
-            "import atexit, sys\nfrom gdviz.engine.kernel import machine\n"
-            "atexit.register(lambda: print(machine.is_loaded() and machine.machine() is not None, file=sys.stderr))\n"
-            "from gdviz import *\n"
-        )
-        output, errors = self.gdviz("basins --function himmelblau --optimizer adam:lr=0.1 --plugin spy.py --json")
-        assert errors.split()[-1] == b"True", errors
+        (self.work / "spy.py").write_text(_SPY)
+        output, errors = self.gdviz("basins --function himmelblau --plugin spy.py --optimizer gd:lr=0.01 --json")
+        assert errors.split()[-1] == b"compiled", errors
         (self.folder / "basins.json").write_bytes(output)
 
     def step_interrupt(self) -> None:
@@ -207,31 +243,14 @@ class Trial:
         assert colored(self.wine.screenshot().crop(_RIGHT_VIEW)) < _EMPTY
         self.close(window)
 
-    def step_chinese_upgrade(self) -> None:
-        """On Chinese Windows, install over the earlier version, and pipe output in code page 936"""
-        wine = self.wine
+    def step_upgrade(self) -> None:
+        """Install over the earlier version, among the user's files"""
         self.kept = {self.home / "山谷.toml", self.home / "runtime" / PACKAGES / "gdviz" / "notes.txt"}
         for each in self.kept:
             shutil.copy(self.work / "山谷.toml", each)
-        wine.restart(chinese=True)
-        process = wine.start(self.installer)
-        window = wait_for("the installer", lambda: wine.windows("gdviz.*安装"))[0]
-        for page in "welcome", "folder":
-            time.sleep(2)
-            wine.screenshot().save(self.folder / f"installer-{page}.png")
-            wine.press(window, "Return")
-        wait_for("the old version to go", lambda: not self.shortcuts())
-        wait_for("the new version", lambda: self.shortcuts() and self.user_path() == self.extended_path)
-        time.sleep(3)
-        wine.screenshot().save(self.folder / "installer-finished.png")
-        wine.press(window, "Return")
-        assert process.wait(PATIENCE) == 0
-        window = self.window()
-        wait_for("the last work", lambda: colored(wine.screenshot().crop(_LEFT_VIEW)) > _FILLED)
-        wine.screenshot().save(self.folder / "chinese.png")
-        self.close(window)
-        assert "收敛" in self.gdviz("run 山谷.toml")[0].decode("cp936")
-        assert self.files() == self.installed | self.kept
+        self.install("en")
+        assert self.files() == self.installed | self.kept, self.files() ^ self.installed
+        assert self.user_path() == self.extended_path
 
     def step_uninstall(self) -> None:
         """Uninstall, and find the user's work and PATH as they were"""

@@ -12,7 +12,7 @@ import pefile
 from PIL import Image, ImageGrab
 from runtime import conda_for_windows
 
-PATIENCE = 180
+PATIENCE = 300
 """Seconds that any one thing may take."""
 
 _FAILING = "GetColorProfileFromHandle", "CloseColorProfile", "WcsCreateIccProfile", "OpenColorProfileW"
