@@ -1,17 +1,14 @@
 """`gdviz export`."""
 
-import inspect
 import sys
-from collections.abc import Callable
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from gdviz.cli.marking import export_for_students
 from gdviz.cli.output import progress
-from gdviz.cli.setup import Overwrite, recording_named
+from gdviz.cli.setup import OVERWRITE, recording_named, setup_command
+from gdviz.cli.usage import Option
 from gdviz.core.files import protect_inputs
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.experiment.files.saving import inputs_of
 from gdviz.experiment.options import Options
 from gdviz.experiment.race import prepare
@@ -21,49 +18,45 @@ from gdviz.export.overwriting import protect_work
 from gdviz.export.request import FPS, SECONDS, SIZE_HELP, STEP, Request
 
 
-def _with_figure_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads the signature, so there each of `FigureOptions` takes the place of the last parameter."""
-    *parameters, _rest = inspect.signature(command).parameters.values()
-    for name, option in FIGURE_OPTIONS.items():
-        kind: Any = list[str] if isinstance(option, TextByView) else str
-        flags = flag(name)
-        if not option.metavar:
-            kind, flags = bool, f"{flags}/{flag(f'no_{name}')}"
-        metavar = option.metavar or None
-        about = typer.Option(flags, metavar=metavar, help=_(option.help), rich_help_panel=_("Figure"))
-        hint = Annotated[kind | None, about]
-        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint))
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return command
+def _figure_option(name: str) -> Option:
+    option = FIGURE_OPTIONS[name]
+    off_flag = "" if option.metavar else flag(f"no_{name}")
+    repeats = isinstance(option, TextByView)
+    return Option(flag(name), option.metavar, option.help, off_flag=off_flag, repeats=repeats, panel=N_("Figure"))
 
 
-@_with_figure_options
+@setup_command(
+    Option("--output", "FILE", N_("Ends in .png .svg .pdf .gif .mp4 .html .csv or .py."), short="-o", required=True),
+    Option("--view", "A,B", N_("Some of: curve, map, surface, loss, fit, sweep, basins."), repeats=True),
+    Option("--size", "WxH", SIZE_HELP),
+    Option("--theme", "NAME", N_("print, light or dark.")),
+    Option("--step", "N", STEP.help),
+    Option("--seconds", "X", SECONDS.help),
+    Option("--fps", "N", FPS.help),
+    Option("--orbit", "", N_("Circle the 3-D views once during the video.")),
+    Option("--student", "", N_("Leave out the answers, in a .toml or .html file.")),
+    OVERWRITE,
+    *map(_figure_option, FIGURE_OPTIONS),
+)
 def export(
     options: Options,
-    output: Annotated[
-        str,
-        typer.Option("--output", "-o", metavar="FILE", help=_("Ends in .png .svg .pdf .gif .mp4 .html .csv or .py.")),
-    ],
-    view: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help=_("Some of: curve, map, surface, loss, fit, sweep, basins."))
-    ] = None,
-    size: Annotated[str | None, typer.Option(metavar="WxH", help=_(SIZE_HELP))] = None,
-    theme: Annotated[str | None, typer.Option(metavar="NAME", help=_("print, light or dark."))] = None,
-    step: Annotated[str | None, typer.Option(metavar="N", help=_(STEP.help))] = None,
-    seconds: Annotated[str | None, typer.Option(metavar="X", help=_(SECONDS.help))] = None,
-    fps: Annotated[str | None, typer.Option(metavar="N", help=_(FPS.help))] = None,
-    orbit: Annotated[bool, typer.Option("--orbit", help=_("Circle the 3-D views once during the video."))] = False,
-    student: Annotated[
-        bool, typer.Option("--student", help=_("Leave out the answers, in a .toml or .html file."))
-    ] = False,
-    overwrite: Overwrite = False,
+    output: str,
+    view: list[str] | None,
+    size: str | None,
+    theme: str | None,
+    step: str | None,
+    seconds: str | None,
+    fps: str | None,
+    orbit: bool,
+    student: bool,
+    overwrite: bool,
     **figure: Any,
 ) -> None:
     if student and not output.lower().endswith(".html"):
         export_for_students(options, output, overwrite)
         return
     recorded = recording_named(options)
-    request = Request.of(output, view or None, size, theme, step, seconds, fps, orbit, recorded is not None, figure)
+    request = Request.of(output, view, size, theme, step, seconds, fps, orbit, recorded is not None, figure)
     protect_inputs(request.path, [recorded, options.stored, *inputs_of(options)])
     if not overwrite:
         protect_work(request.path)

@@ -4,7 +4,8 @@ from itertools import groupby
 from typing import Any
 
 from gdviz.cli.output import print_json, print_table
-from gdviz.cli.setup import Json
+from gdviz.cli.setup import JSON, PLUGIN, load_plugins
+from gdviz.cli.usage import command
 from gdviz.core.i18n import _, localized
 from gdviz.core.markup import plain
 from gdviz.core.numbers import show
@@ -15,7 +16,9 @@ from gdviz.optimizers.schedules import SCHEDULES
 from gdviz.problems.catalogue import functions
 
 
-def list_all(json: Json = False) -> None:
+@command(JSON, PLUGIN)
+def list_all(json: bool, plugin: list[str] | None) -> None:
+    load_plugins(plugin)
     families = {name: _(title) for title, names in FAMILIES.items() for name in names}
     families |= {name: _("Your own") for name in OPTIMIZERS if name not in families}
     groups = {

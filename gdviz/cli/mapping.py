@@ -1,16 +1,15 @@
 """`gdviz sweep` and `gdviz basins`."""
 
 from collections.abc import Iterator
-from typing import Annotated
 
 import numpy as np
-import typer
 
 from gdviz.analysis import sweep as sweeps
 from gdviz.analysis.mapping import basins_of, sweep_of
 from gdviz.cli.output import print_blocks, print_json, progress
-from gdviz.cli.setup import Json
-from gdviz.core.i18n import _
+from gdviz.cli.setup import JSON, setup_command
+from gdviz.cli.usage import Option
+from gdviz.core.i18n import N_, _
 from gdviz.core.numbers import show
 from gdviz.diagnosis.results import STATUS_WORDS
 from gdviz.engine.plan import Status
@@ -31,14 +30,11 @@ _MARKS = {
 }
 
 
-def sweep(
-    options: Options,
-    vary: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=A..B/N", help=_("A setting and its values: lr=0.1,0.5,1 or beta=0..0.99/50.")),
-    ] = None,
-    json: Json = False,
-) -> None:
+@setup_command(
+    Option("--vary", "NAME=A..B/N", N_("A setting and its values: lr=0.1,0.5,1 or beta=0..0.99/50."), repeats=True),
+    JSON,
+)
+def sweep(options: Options, vary: list[str] | None, json: bool) -> None:
     with progress(_("Sweeping")):
         result = sweep_of(options, vary or [])
     if json:
@@ -47,11 +43,8 @@ def sweep(
     print_blocks(described_sweep(result, _chart))
 
 
-def basins(
-    options: Options,
-    size: Annotated[str, typer.Option(metavar="N", help=_("The number of starts along each side."))] = "256",
-    json: Json = False,
-) -> None:
+@setup_command(Option("--size", "N", N_("The number of starts along each side."), default="256"), JSON)
+def basins(options: Options, size: str, json: bool) -> None:
     with progress(_("Mapping")):
         result = basins_of(options, size)
     if json:

@@ -1,16 +1,15 @@
 """`gdviz mark`, and the student's copy of `gdviz export`."""
 
+import glob
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from gdviz.cli.output import print_json, print_table, progress
-from gdviz.cli.setup import Json, Overwrite
+from gdviz.cli.setup import JSON, OVERWRITE, PLUGIN, load_plugins
+from gdviz.cli.usage import Argument, Option, command
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.experiment.files.saving import inputs_of
 from gdviz.experiment.files.storage import origin_of
 from gdviz.experiment.options import Options
@@ -21,25 +20,23 @@ from gdviz.homework.submissions import find_submissions, shown_name
 from gdviz.homework.wording import skipped_note
 
 
-def mark(
-    paths: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="LESSON FILE_OR_FOLDER…", help=_("Your file or a built-in lesson, then the submissions.")
-        ),
-    ] = None,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE.csv", help=_("Also write the table of marks."))
-    ] = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+@command(
+    Option("--output", "FILE.csv", N_("Also write the table of marks."), short="-o"),
+    OVERWRITE,
+    JSON,
+    PLUGIN,
+    argument=Argument(
+        "paths", N_("LESSON FILE_OR_FOLDER…"), N_("Your file or a built-in lesson, then the submissions."), repeats=True
+    ),
+)
+def mark(paths: list[str] | None, output: str | None, overwrite: bool, json: bool, plugin: list[str] | None) -> None:
+    load_plugins(plugin)
     if not paths or len(paths) < 2:
         raise InputError(_("Give the lesson, and then the submissions: gdviz mark LESSON FILE_OR_FOLDER"))
     with progress(_("Marking")):
         lesson = lesson_named(paths[0])
         origin = origin_of(lesson)
-        places = [Path(os.path.expanduser(each)) for each in paths[1:]]  # noqa: PTH111 (as in `lesson_named`)
+        places = [place for name in paths[1:] for place in _places(name)]
         found = find_submissions(places, origin.path if origin else None)
         sheet = None if output is None else checked_sheet(output, [paths[0], *found.files], overwrite)
         marker = Marker(lesson)
@@ -61,6 +58,17 @@ def export_for_students(options: Options, output: str, overwrite: bool) -> None:
         notes = write_student_copy(options.document()[0], Path(output), inputs_of(options), overwrite)
     _print_notes(notes)
     print(_("Wrote {path}.").format(path=output))
+
+
+def _places(name: str) -> list[Path]:
+    """The place of this name, or those that its `*` and `?` match: Windows' shells leave that to the program."""
+    place = Path(os.path.expanduser(name))  # noqa: PTH111 (as in `lesson_named`)
+    if os.path.lexists(place) or not ("*" in name or "?" in name):
+        return [place]
+    matches = glob.glob(str(place).replace("[", "[[]"))  # noqa: PTH207 (Path's takes no absolute pattern)
+    if not matches:
+        raise InputError(_("No file matches “{name}”.").format(name=name))
+    return [Path(match) for match in sorted(matches)]
 
 
 def _row(mark: Mark) -> list[str]:

@@ -1,31 +1,29 @@
 """`gdviz open`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from gdviz.cli.output import progress
-from gdviz.cli.setup import recording_named
+from gdviz.cli.setup import recording_named, setup_command
+from gdviz.cli.usage import Option
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _, sentences
+from gdviz.core.i18n import N_, _, sentences
 from gdviz.experiment.options import Options
 from gdviz.experiment.race import prepare
 from gdviz.homework.judging import as_assigned, breach
 from gdviz.tables import UnclearTarget
 
 
-def open_window(
-    options: Options,
-    context: typer.Context,
-    play: Annotated[bool, typer.Option("--play", help=_("Start playing at once."))] = False,
-) -> None:
+@setup_command(Option("--play", "", N_("Start playing at once.")))
+@click.pass_obj
+def open_window(language: str | None, options: Options, play: bool) -> None:
     recorded = recording_named(options)
     if recorded:
         from gdviz.recording.storage import load_all
         from gdviz.ui.application import launch
 
-        launch(path=recorded, language=context.obj, watch=load_all(recorded))
+        launch(path=recorded, language=language, watch=load_all(recorded))
         return
     document, index, race, path, unclear_table = None, 0, None, None, None
     if options != Options():
@@ -47,4 +45,4 @@ def open_window(
             path = options.stored
     from gdviz.ui.application import launch
 
-    launch(document, index, path, play, context.obj, table=unclear_table, prepared=race)
+    launch(document, index, path, play, language, table=unclear_table, prepared=race)

@@ -1,10 +1,11 @@
 """`gdviz run`."""
 
 import sys
+from pathlib import Path
 
 from gdviz.cli.encoding import can_print
 from gdviz.cli.output import print_blocks, print_json, progress
-from gdviz.cli.setup import Json, Overwrite, Save
+from gdviz.cli.setup import JSON, OVERWRITE, SAVE, setup_command
 from gdviz.core.i18n import _
 from gdviz.core.shell import command_line
 from gdviz.diagnosis.results import Result, RunResult, run_race
@@ -15,12 +16,8 @@ from gdviz.export.summaries.runs import described, verdict_of
 from gdviz.homework.judging import as_assigned, judge_attempt
 
 
-def run(
-    options: Options,
-    save: Save = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+@setup_command(SAVE, OVERWRITE, JSON)
+def run(options: Options, save: Path | None, overwrite: bool, json: bool) -> None:
     save = save and saving.checked_path(save, saving.inputs_of(options))
     with progress(_("Running")):
         document, index = options.document()

@@ -1,41 +1,46 @@
 """The options that commands share: all those of `Setup`, and a few on output."""
 
-import inspect
 import os
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from gdviz.cli.usage import Argument, Command, Option
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.experiment.options import Options
-from gdviz.experiment.setup import OPTIONS, PANELS, Option
+from gdviz.experiment.plugins import load_plugin
+from gdviz.experiment.setup import OPTIONS, PANELS
 
-Json = Annotated[bool, typer.Option("--json", help=_("Print one JSON document."))]
-Save = Annotated[Path | None, typer.Option(metavar="FILE.toml", help=_("Also save the experiment."))]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help=_("Replace the file even if it holds other work."))]
+JSON = Option("--json", "", N_("Print one JSON document."))
+SAVE = Option("--save", "FILE.toml", N_("Also save the experiment."), kind=Path)
+OVERWRITE = Option("--overwrite", "", N_("Replace the file even if it holds other work."))
+PLUGIN = Option(
+    "--plugin", "FILE.py", N_("Run this Python file of yours, and add the optimizers that it defines."), repeats=True
+)
+
+_PATH = Argument("path", N_("[FILE]"), N_("An experiment file or a table."))
 
 
-def with_setup(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command all set-up options. It receives them as its first parameter, an `Options`."""
-    hints: dict[str, Any] = {"path": Annotated[str | None, typer.Argument(help=_("An experiment file or a table."))]}
-    for panel in PANELS:
-        hints |= {name: _hint(option) for name, option in OPTIONS.items() if option.panel == panel}
+def setup_command(*own: Option) -> Callable[[Callable[..., None]], Command]:
+    """A decorator for a command with its `own` options and all set-up options, which it receives as `options`."""
+    shared = [_setup_option(name) for panel in PANELS for name, option in OPTIONS.items() if option.panel == panel]
 
-    @wraps(command)
-    def gathering(**given: Any) -> None:
-        command(Options(**{name: given.pop(name) for name in hints}), **given)
+    def declare(function: Callable[..., None]) -> Command:
+        def gathering(path: str | None, plugin: list[str] | None, **given: Any) -> None:
+            load_plugins(plugin)
+            setup = {option.name: given.pop(option.name) for option in shared}
+            function(options=Options(path, plugins=plugin, **setup), **given)
 
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    _options, *own = inspect.signature(command).parameters.values()
-    parameters = [parameter.replace(kind=keyword) for parameter in own]
-    parameters += [inspect.Parameter(name, keyword, default=None, annotation=hint) for name, hint in hints.items()]
-    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathering
+        return Command(gathering, [*own, PLUGIN, *shared], _PATH)
+
+    return declare
+
+
+def load_plugins(files: Iterable[str] | None) -> None:
+    """Call it before anything names an optimizer."""
+    for file in files or ():
+        load_plugin(Path(file))
 
 
 def recording_named(options: Options) -> Path | None:
@@ -54,13 +59,16 @@ def recording_named(options: Options) -> Path | None:
     return path
 
 
-def _hint(option: Option) -> Any:
-    """Typer's annotation. Values stay text, so that `Options` reads them as it does those from Python."""
-    kind: Any = str
-    flag = option.flag
-    if option.repeats:
-        kind = list[str]
-    elif option.is_switch:
-        kind, flag = bool, f"{option.flag}/{option.off_flag}"
-    about = typer.Option(flag, metavar=option.metavar or None, help=_(option.help), rich_help_panel=_(option.panel))
-    return Annotated[kind | None, about]
+def _setup_option(name: str) -> Option:
+    """Values stay text, so that `Options` reads them as it does those from Python."""
+    option = OPTIONS[name]
+    off_flag = option.off_flag if option.is_switch else ""
+    return Option(
+        option.flag,
+        option.metavar,
+        option.help,
+        name=name,
+        off_flag=off_flag,
+        repeats=option.repeats,
+        panel=option.panel,
+    )

@@ -1,13 +1,12 @@
 """`gdviz tune`."""
 
-from typing import Annotated
-
-import typer
+from pathlib import Path
 
 from gdviz.analysis import tune as tuner
 from gdviz.cli.output import print_blocks, print_json, progress
 from gdviz.cli.running import print_result
-from gdviz.cli.setup import Json, Overwrite, Save
+from gdviz.cli.setup import JSON, OVERWRITE, SAVE, setup_command
+from gdviz.cli.usage import Option
 from gdviz.core.i18n import _
 from gdviz.diagnosis.results import run_race
 from gdviz.experiment.files import saving
@@ -16,13 +15,8 @@ from gdviz.experiment.race import prepare
 from gdviz.export.summaries.runs import described_tuning
 
 
-def tune(
-    options: Options,
-    seeds: Annotated[str, typer.Option(metavar="N", help=_(tuner.SEEDS.help))] = "1",
-    save: Save = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+@setup_command(Option("--seeds", "N", tuner.SEEDS.help, default="1"), SAVE, OVERWRITE, JSON)
+def tune(options: Options, seeds: str, save: Path | None, overwrite: bool, json: bool) -> None:
     count = int(tuner.SEEDS.check(seeds))
     save = save and saving.checked_path(save, saving.inputs_of(options))
     with progress(_("Tuning")):

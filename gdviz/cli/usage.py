@@ -1,124 +1,120 @@
-"""Typer's own help headings and usage errors, in the user's language."""
+"""Declaring a command's options, and reading its words. Click parses them, and the messages are worded here."""
 
-import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from typer import TyperException
-from typer.core import TyperCommand, TyperGroup
+import click
 
-from gdviz.core.errors import InputError, unknown
+from gdviz.core.errors import InputError, suggestion
 from gdviz.core.i18n import N_, _, sentences
-from gdviz.experiment.setup import OPTIONS
-
-_FAULTS = {
-    r"Option '(.+)' requires an argument": N_("{name} needs a value."),
-    r"Option '(.+)' does not take a value": N_("{name} takes no value."),
-    r"Missing option .*'(--.+?)'": N_("{name} must be given."),
-    r"Got unexpected extra argument\S* \((.*)\)": N_("“{name}” is left over. Put a value with spaces in quotes."),
-    r"Missing command()": N_("Give a command, such as run."),
-}
+from gdviz.core.text import LONGEST_ITEM
 
 
-class Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> Any:
-        for parameter in self.get_params(ctx):
-            _pass_text(parameter)
-        return super().parse_args(ctx, args)
+@dataclass(frozen=True)
+class Option:
+    """One option of a command.
 
-    def get_help_option(self, ctx: Any) -> Any:
-        return _reworded(super().get_help_option(ctx))
-
-    def format_usage(self, ctx: Any, formatter: Any) -> None:
-        formatter.write(_("Usage: {command} [OPTIONS]").format(command=ctx.command_path))
-        if any(parameter.name == "path" for parameter in self.params):
-            formatter.write(" [path]")
-        for parameter in self.params:
-            if parameter.nargs < 0:
-                formatter.write(f" {parameter.metavar}")
-
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _translate_headings()
-        super().format_help(ctx, formatter)
-
-
-class ScriptCommand(Command):
-    def format_usage(self, ctx: Any, formatter: Any) -> None:
-        formatter.write(_("Usage: gdviz watch [OPTIONS] train.py [the script's arguments]"))
-
-
-class Group(TyperGroup):
-    def parse_args(self, ctx: Any, args: list[str]) -> Any:
-        for parameter in self.get_params(ctx):
-            _pass_text(parameter)
-        return super().parse_args(ctx, args)
-
-    def get_help_option(self, ctx: Any) -> Any:
-        return _reworded(super().get_help_option(ctx))
-
-    def format_usage(self, ctx: Any, formatter: Any) -> None:
-        formatter.write(_("Usage: gdviz [COMMAND] [OPTIONS]"))
-
-    def format_help(self, ctx: Any, formatter: Any) -> None:
-        _translate_headings()
-        super().format_help(ctx, formatter)
-
-    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
-        if args[0] not in self.commands:
-            raise unknown(_("command"), args[0], self.commands)
-        return super().resolve_command(ctx, args)
-
-
-def usage_error(error: TyperException) -> InputError:
-    text = error.format_message()
-    match = re.match(r"No such option: (\S+)", text)
-    if match:
-        text = _("There is no {kind} “{name}”.").format(kind=_("option"), name=match[1][:60])
-        nearest = getattr(error, "possibilities", None)
-        if nearest:
-            text = sentences(text, _("Did you mean “{name}”?").format(name=nearest[0]))
-    for pattern, message in _FAULTS.items():
-        match = re.match(pattern, text)
-        if match:
-            text = _(message).format(name=match[1][:60])
-    return InputError(sentences(text, _("--help lists the options.")))
-
-
-def _pass_text(parameter: Any) -> None:
-    """Typer loads Pydantic to check even an absent option, which takes a fifth of a small run's time.
-
-    A set-up's text needs no check here, since `Options` reads it.
+    Attributes:
+        flag: such as `--max-steps`.
+        metavar: what it takes, as the help shows it. With none it is a switch, which is False unless given.
+        help: an untranslated sentence.
+        name: the keyword that receives its value. By default the flag, with underscores.
+        short: another flag of one letter, such as `-o`.
+        off_flag: the flag that turns a switch off. Such a switch is None unless one of the two is given.
+        repeats: whether its value is a list, of one item for each time that it is given.
+        kind: converts the text.
+        panel: the untranslated heading that the help lists it under.
     """
-    process, is_setup = parameter.process_value, parameter.name in ("path", "paths", *OPTIONS)
 
-    def passing(ctx: Any, value: Any) -> Any:
-        is_absent = value in (None, (), []) and not parameter.required
-        words = value if isinstance(value, list | tuple) else [value]
-        if is_absent or (is_setup and all(str(word).isprintable() for word in words)):
-            return value
-        return process(ctx, value)
+    flag: str
+    metavar: str
+    help: str
+    name: str = ""
+    short: str = ""
+    off_flag: str = ""
+    repeats: bool = False
+    required: bool = False
+    default: str | None = None
+    kind: Callable[[str], Any] = str
+    panel: str = N_("Options")
 
-    parameter.process_value = passing
+    @property
+    def flags(self) -> list[str]:
+        return [flag for flag in (self.short, self.flag, self.off_flag) if flag]
+
+    @property
+    def keyword(self) -> str:
+        return self.name or self.flag.removeprefix("--").replace("-", "_")
+
+    def for_click(self) -> click.Parameter:
+        if self.off_flag:
+            return click.Option([self.keyword, f"{self.flag}/{self.off_flag}"], default=None)
+        names = [self.keyword, *self.flags]
+        if not self.metavar:
+            return click.Option(names, is_flag=True)
+        return click.Option(names, type=self.kind, multiple=self.repeats, default=self.default)
 
 
-def _reworded(help_option: Any) -> Any:
-    help_option.help = _("Show this message and exit.")
-    return help_option
+@dataclass(frozen=True)
+class Argument:
+    """The words that follow no flag: at most one, or a list if it `repeats`. `metavar` and `help` are untranslated."""
+
+    name: str
+    metavar: str
+    help: str
+    repeats: bool = False
+
+    def for_click(self) -> click.Parameter:
+        return click.Argument([self.name], required=False, nargs=-1 if self.repeats else 1)
 
 
-def _translate_headings() -> None:
-    from typer import rich_utils
+@dataclass(frozen=True)
+class Command:
+    """`function` gets a keyword for each option, and one for the argument. What was not given is None."""
 
-    rich_utils.ARGUMENTS_PANEL_TITLE = _("Arguments")
-    rich_utils.OPTIONS_PANEL_TITLE = _("Options")
-    rich_utils.COMMANDS_PANEL_TITLE = _("Commands")
-    rich_utils.DEFAULT_STRING = _("[default: {}]")
-    rich_utils.REQUIRED_LONG_STRING = _("[required]")
-    highlight = rich_utils.highlighter
+    function: Callable[..., None]
+    options: Sequence[Option]
+    argument: Argument | None = None
 
-    def folding(text: Any) -> Any:
-        """Chinese has no spaces to wrap at, and a long run of it would be cut off."""
-        highlighted = highlight(text)
-        highlighted.overflow = "fold"
-        return highlighted
 
-    rich_utils.highlighter = folding  # type: ignore[assignment]
+HELP = Option("--help", "", N_("Show this message and exit."), short="-h")
+
+
+def command(*options: Option, argument: Argument | None = None) -> Callable[[Callable[..., None]], Command]:
+    """A decorator that makes a function a command."""
+    return lambda function: Command(function, options, argument)
+
+
+def parse(command: Command, words: list[str], language: str | None) -> click.Context:
+    """Click's `main` is not used: on Windows it can expand `*` and `~`, which would change a formula such as x*y."""
+    options = [*command.options, HELP]
+    parameters = [each.for_click() for each in (*options, command.argument) if each]
+    parser = click.Command(None, params=parameters, add_help_option=False)
+    try:
+        return parser.make_context("gdviz", list(words), allow_extra_args=True, obj=language)
+    except click.NoSuchOption as error:
+        missing = _("There is no {kind} “{name}”.").format(kind=_("option"), name=error.option_name[:LONGEST_ITEM])
+        raise _misuse(missing, suggestion(error.option_name, list(error.possibilities or ()))) from None
+    except click.BadOptionUsage as error:
+        if any(option.metavar and error.option_name in option.flags for option in options):
+            raise _misuse(_("{name} needs a value.").format(name=error.option_name)) from None
+        raise _misuse(_("{name} takes no value.").format(name=error.option_name)) from None
+
+
+def execute(command: Command, context: click.Context) -> None:
+    """Call its function with what `parse` has read. One with `click.pass_obj` also gets the value of `--lang`."""
+    given = {name: value for name, value in context.params.items() if name != HELP.keyword}
+    given |= {name: list(value) or None for name, value in given.items() if isinstance(value, tuple)}
+    for option in command.options:
+        if option.required and given[option.keyword] is None:
+            raise _misuse(_("{name} must be given.").format(name=option.flag))
+    if context.args:
+        message = _("“{name}” is left over. Put a value with spaces in quotes.")
+        raise _misuse(message.format(name=" ".join(context.args)[:LONGEST_ITEM]))
+    with context:
+        command.function(**given)
+
+
+def _misuse(*parts: str) -> InputError:
+    return InputError(sentences(*parts, _("--help lists the options.")))

@@ -5,14 +5,14 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from gdviz.cli.output import print_json
-from gdviz.cli.setup import Json, Overwrite
+from gdviz.cli.setup import JSON, OVERWRITE
+from gdviz.cli.usage import Argument, Option, command
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import _
+from gdviz.core.i18n import N_, _
 from gdviz.recording import storage
 from gdviz.recording.findings import examine
 from gdviz.recording.program import Program
@@ -22,19 +22,25 @@ _RELAY_SECONDS = 1.0
 """An interrupt from outside a terminal may have reached the script too. If it has not ended by then, it had not."""
 
 
+@command(
+    Option("--python", "PATH", N_("The Python that has your PyTorch, or its environment.")),
+    Option("--save", "FILE.gdrec", N_("Also save the recording."), kind=Path),
+    OVERWRITE,
+    Option("--no-window", "", N_("Print the findings, and open no window.")),
+    JSON,
+    argument=Argument(
+        "words", N_("train.py [ARGUMENTS]"), N_("The script and its own arguments, or a saved recording."), repeats=True
+    ),
+)
+@click.pass_obj
 def watch(
-    context: typer.Context,
-    words: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="train.py", help=_("The script and its own arguments, or a saved recording.")),
-    ] = None,
-    python: Annotated[
-        str | None, typer.Option(metavar="PATH", help=_("The Python that has your PyTorch, or its environment."))
-    ] = None,
-    save: Annotated[Path | None, typer.Option(metavar="FILE.gdrec", help=_("Also save the recording."))] = None,
-    overwrite: Overwrite = False,
-    no_window: Annotated[bool, typer.Option("--no-window", help=_("Print the findings, and open no window."))] = False,
-    json: Json = False,
+    language: str | None,
+    words: list[str] | None,
+    python: str | None,
+    save: Path | None,
+    overwrite: bool,
+    no_window: bool,
+    json: bool,
 ) -> None:
     if not words:
         raise InputError(_("Name the script to watch, as in: gdviz watch train.py"))
@@ -56,12 +62,12 @@ def watch(
         if save:
             storage.save(subject.recording, save, subject.slices, subject.sharpness, overwrite)
         if windowed:
-            _show(subject, Path(script), None, context.obj)
+            _show(subject, Path(script), None, language)
         else:
             _report(subject.recording, json)
     elif windowed:
         subject.capture = True
-        _show(subject, None, save, context.obj)
+        _show(subject, None, save, language)
         if sys.stderr is not None and sys.stderr.isatty():
             _wait_for(subject)  # The script keeps the terminal, so that Ctrl+C still reaches it.
     else:
