@@ -28,7 +28,7 @@ from gdviz.api.watching_torch import TorchWatch
 from gdviz.checking import check_gradient, check_trace, read_printout
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose, protect_inputs
+from gdviz.core.files import WouldLose, protect_inputs, user_path
 from gdviz.core.i18n import _, sentences
 from gdviz.core.settings import setting
 from gdviz.core.types import check_arguments
@@ -335,9 +335,9 @@ def _keeping_other_work() -> Iterator[None]:
 def _save_recording(recording: Recording, file: File, request: Request | None, overwrite: bool) -> None:
     """With no `request`, the recording itself."""
     with _keeping_other_work():
-        protect_inputs(Path(file).expanduser(), _code_files(None))
+        protect_inputs(user_path(file), _code_files(None))
         if request is None:
-            storage.save(recording, Path(file).expanduser(), overwrite=overwrite)
+            storage.save(recording, user_path(file), overwrite=overwrite)
             return
         if not overwrite:
             protect_work(request.path)

@@ -3,12 +3,11 @@
 import os
 import warnings
 from collections.abc import Iterable
-from pathlib import Path
 
 from gdviz.api.results import Result
 from gdviz.api.sources import File, Source
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose
+from gdviz.core.files import WouldLose, user_path
 from gdviz.core.i18n import _, sentences
 from gdviz.core.types import check_arguments, check_type
 from gdviz.experiment.experiment import Experiment
@@ -41,7 +40,7 @@ def mark(
     places = []
     for each in [submissions] if is_one else submissions:  # type: ignore[union-attr]
         check_type("submissions", each, File)
-        places.append(Path(os.path.expanduser(each)))  # type: ignore[arg-type]  # noqa: PTH111 (as in `lesson_named`)
+        places.append(user_path(each))  # type: ignore[arg-type]
     document = lesson_named(lesson)
     origin = origin_of(document)
     found = find_submissions(places, origin.path if origin else None)

@@ -5,7 +5,7 @@ import re
 import zlib
 from pathlib import Path
 
-from gdviz.core.files import WouldLose
+from gdviz.core.files import WouldLose, refuse_if_held
 from gdviz.core.i18n import _
 
 _MARKS = {
@@ -31,6 +31,7 @@ def sealed(text: str, kind: str = "py") -> str:
 
 def protect_work(path: Path) -> None:
     """Raise `WouldLose` if the file is there, and is of a kind that people edit, and is not as gdviz exported it."""
+    refuse_if_held(path)
     try:
         replaceable = not path.is_file() or not path.stat().st_size or _is_export(path)
     except (OSError, UnicodeDecodeError):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.errors import InputError, unknown
+from gdviz.core.files import user_path
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
 from gdviz.experiment.figure_layout import ALL, NONE, FigureLayout
@@ -65,7 +66,7 @@ class Request:
         options: Mapping[str, Any] | None = None,
     ) -> "Request":
         """From options as they are typed. With `recorded`, the views are those of a watched program."""
-        path = Path(file).expanduser()
+        path = user_path(file)
         kind = _kind(path)
         checked = checked_options(options or {})
         unused: dict[str, Any] = {} if kind in VIDEOS else {"seconds": seconds, "fps": fps, "orbit": orbit or None}

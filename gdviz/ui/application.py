@@ -18,6 +18,7 @@ from gdviz.experiment.files import storage
 from gdviz.experiment.race import Race
 from gdviz.scene.theme import DARK, LIGHT
 from gdviz.ui.bars import Hint
+from gdviz.ui.desktop.finder import DesktopApplication, FileReceiver
 from gdviz.ui.desktop.identity import program_icon, start_desktop
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.dialogs.help import ErrorDialog
@@ -89,6 +90,12 @@ class Application(QObject):
         """Start a program and watch it, or show a recording, which came from `path`."""
         self.context.watching().begin(watched, save_to, path)
         self.window.show_watch()
+
+    def open_files(self, paths: list[Path]) -> None:
+        """Those that the system has sent."""
+        self.window.setWindowState(self.window.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.window.raise_()
+        self.window.sources.open_first(paths)
 
     def _build(self) -> MainWindow:
         window = MainWindow(self.context)
@@ -179,8 +186,10 @@ def launch(
     `watch` is a program that has not been started, or a recording that was read from `path`. A program's recording
     goes to `save_to` when it ends, or when the window closes. `warning` stands above the views until the user moves on.
     """
-    start_desktop()
+    app = start_desktop()
     application = Application(user_settings(), document, index, None if watch else path, language, prepared)
+    if isinstance(app, DesktopApplication):
+        FileReceiver(application, app, application.open_files)
     if watch:
         application.watch(watch, save_to, path)
     if warning:

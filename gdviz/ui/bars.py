@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QScrollArea
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, localized
 from gdviz.scene.scene import Scene
+from gdviz.ui.desktop.keys import key_name
 from gdviz.ui.presenting.library import Library
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import boxed, button, column, label, row, say, tool
@@ -35,7 +36,7 @@ class Notice(QFrame):
 
     def say(self, words: str | InputError) -> None:
         self._brief.stop()
-        self._said = time.monotonic()
+        self._said = time.perf_counter()
         self.words.setText(str(words))
         self.setVisible(bool(str(words)))
 
@@ -46,7 +47,7 @@ class Notice(QFrame):
 
     def expire(self) -> None:
         """The user has moved on. A message that has had no time to be read stays."""
-        if time.monotonic() - self._said > _READING_SECONDS:
+        if time.perf_counter() - self._said > _READING_SECONDS:
             self.hide()
 
 
@@ -117,8 +118,8 @@ class LessonBar(QFrame):
         self.reveal = button(_("Show the answer"), self._reveal)
         help = _("The set-up has changed since these words were written. Put it back.")
         self.restore = button(_("Restore the scene"), context.pages.restore, help)
-        self.previous = tool("left", _("Previous scene (Page Up)"), lambda: self.turn(-1))
-        self.next = tool("right", _("Next scene (Page Down)"), lambda: self.turn(1))
+        self.previous = tool("left", _("Previous scene"), lambda: self.turn(-1))
+        self.next = tool("right", _("Next scene"), lambda: self.turn(1))
         self._scroll = _Words(widgetResizable=True)
         self._scroll.turns = self.notes, self.answer
         self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -170,12 +171,18 @@ class LessonBar(QFrame):
         self.count.setText(f"{place.index + 1} / {count}")
         for widget in (self.previous, self.count, self.next):
             widget.setVisible(count > 1 or leads_on)
-        for widget, within, scene, lesson in (
-            (self.previous, place.index > 0, _("Previous scene (Page Up)"), _("Previous lesson (Page Up)")),
-            (self.next, place.index < count - 1, _("Next scene (Page Down)"), _("Next lesson (Page Down)")),
+        for widget, within, action, scene, lesson in (
+            (
+                self.previous,
+                place.index > 0,
+                "previous-scene",
+                _("Previous scene ({key})"),
+                _("Previous lesson ({key})"),
+            ),
+            (self.next, place.index < count - 1, "next-scene", _("Next scene ({key})"), _("Next lesson ({key})")),
         ):
             widget.setEnabled(within or leads_on)
-            widget.setToolTip(lesson if leads_on and not within else scene)
+            widget.setToolTip((lesson if leads_on and not within else scene).format(key=key_name(action)))
 
     def _reveal(self) -> None:
         answer = self.controller.experiment.answer

@@ -7,16 +7,18 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QApplication, QMenu
 
 from gdviz.core.i18n import LANGUAGES, _
 from gdviz.tables import GENERATORS
 from gdviz.ui.annotating.annotator import Annotator
 from gdviz.ui.base_window import BaseWindow
+from gdviz.ui.desktop import editing
+from gdviz.ui.desktop.keys import keys_of
 from gdviz.ui.dialogs import help
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.homework.commands import HOMEWORK_COMMANDS
-from gdviz.ui.stage import BaseStage
+from gdviz.ui.view_actions import add_view_actions
 from gdviz.views.catalog import VIEWS, available_views, wanted_views
 from gdviz.views.plot2d.series import AGAINST, PLOTS
 
@@ -24,12 +26,17 @@ _LISTED_VIEWS = [name for name, kind in VIEWS.items() if kind.listed]
 
 _IN_EVERY_MODE = {
     *("open", "watch", "quit", "theme", "language", "present", "keys", "about"),
+    *editing.EDITS,
     *("play", "forward", "back", "reset", "end", "faster", "slower"),
 }
 _ONLY_WHILE_WATCHING = "leave-watch", "run-again", "stop-program"
 
-_PRESENT_KEYS = "F5", "F11", "Shift+F5"
-"""A presenter's remote sends F5 or Shift+F5 to start, and a full stop from its spare button, which here plays."""
+_ROLES = {
+    "about": QAction.MenuRole.AboutRole,
+    "quit": QAction.MenuRole.QuitRole,
+    **dict.fromkeys(editing.EDITS, QAction.MenuRole.TextHeuristicRole),
+}
+"""On macOS, Qt moves any other item whose words begin as its own About, Quit or Settings do, unless it has NoRole."""
 
 
 def _nothing() -> None:
@@ -61,6 +68,10 @@ class Menus(QObject):
             menu.aboutToShow.connect(partial(self._grey, menu, True))
             menu.aboutToHide.connect(partial(self._grey, menu, False))
             fill(menu)
+            for action in menu.actions():
+                action.setMenuRole(QAction.MenuRole.NoRole)
+        for name, role in _ROLES.items():
+            self.actions[name].setMenuRole(role)
         self.divert({})
 
     def divert(self, acts: Mapping[str, Callable[[], Any]]) -> None:
@@ -81,6 +92,7 @@ class Menus(QObject):
     def _add(self, menu: QMenu, name: str, title: str, act: Callable[[], Any], *keys: str) -> QAction:
         action = self.actions[name] = menu.addAction(title)
         action.triggered.connect(lambda: self._diverted.get(name, act)())
+        keys = keys or keys_of(name)
         if keys:
             action.setShortcuts([QKeySequence(key) for key in keys])
             self.window.addAction(action)  # Keys must work while the menu bar is hidden.
@@ -160,7 +172,7 @@ class Menus(QObject):
         self._add(menu, "functions", _("Pick a &function…"), sources.pick_function, "Ctrl+F")
         menu.addMenu(self.data)
         self._add(self.data, "open-table", _("Open a table…"), sources.open)
-        self._add(self.data, "paste", _("Paste a table"), sources.paste, "Ctrl+V")
+        self._add(self.data, "paste", _("Paste a table"), sources.paste)
         self.data.addSection(_("Generated"))
         for kind, generator in GENERATORS.items():
             self._add(self.data, f"generate={kind}", _(generator.label), partial(sources.generate, kind))
@@ -181,9 +193,20 @@ class Menus(QObject):
         self._add(menu, "undo", _("&Undo"), controller.undo, "Ctrl+Z")
         self._add(menu, "redo", _("&Redo"), controller.redo, "Ctrl+Shift+Z", "Ctrl+Y")
         menu.addSeparator()
+        for name, (_words, key) in editing.EDITS.items():
+            self._add(menu, name, editing.title_of(name), partial(self._edit_focused, name)).setShortcuts(key)
+            self.window.addAction(self.actions[name])
+        menu.addSeparator()
         self._add(menu, "formula", _("Type a &formula"), self.window.type_formula, "Ctrl+L")
         self._add(menu, "random", _("Pick a random start"), self.context.edits.random_start, "R")
         self._add(menu, "copy", _("&Copy the picture"), self.window.copy_picture, "Ctrl+Shift+C")
+
+    def _edit_focused(self, name: str) -> None:
+        """Outside a field, what is pasted is a table."""
+        if name == "paste-text" and not editing.is_editable(QApplication.focusWidget()):
+            self.actions["paste"].trigger()
+        else:
+            editing.edit_focused(name)
 
     def _view(self, menu: QMenu) -> None:
         window, edits = self.window, self.context.edits
@@ -232,7 +255,7 @@ class Menus(QObject):
         self._choice(
             menu, "language", "Language / 语言", {"": _("As the system"), **LANGUAGES}, *self._preference("language")
         )
-        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present, *_PRESENT_KEYS)
+        self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present)
         self._tick(menu, "side-panel", _("Presenter's side panel"), lambda: window.shows_side, window.show_side, "P")
         self._add(menu, "this-step", _("This step"), window.show_step, "T")
         self._add(menu, "reset-layout", _("Reset the &layout"), window.reset_layout)
@@ -277,12 +300,12 @@ class Menus(QObject):
         self._add(menu, "play", _("&Play or pause"), lambda: window.transport.toggle(), "Space", ".")
         self._add(menu, "forward", _("One step forward"), lambda: window.transport.playback.step(1), "Right")
         self._add(menu, "back", _("One step back"), lambda: window.transport.playback.step(-1), "Left")
-        self._add(menu, "reset", _("Reset"), lambda: window.transport.playback.seek(0), "Home")
-        self._add(menu, "end", _("Last step"), lambda: window.transport.playback.seek(math.inf), "End")
+        self._add(menu, "reset", _("Reset"), lambda: window.transport.playback.seek(0))
+        self._add(menu, "end", _("Last step"), lambda: window.transport.playback.seek(math.inf))
         self._add(menu, "faster", _("Faster"), lambda: window.transport.speed_up(1), "+", "=")
         self._add(menu, "slower", _("Slower"), lambda: window.transport.speed_up(-1), "-")
         self._add(menu, "next-racer", _("Choose the next racer"), self._next_racer, "N")
-        self._add(menu, "run-again", _("Run the script again"), _nothing, "Ctrl+R")
+        self._add(menu, "run-again", _("Run the script again"), _nothing)
         self._add(menu, "stop-program", _("Stop the script"), _nothing, "Ctrl+.")
         menu.addSeparator()
         self._tick(menu, "basins", _("Basins"), lambda: maps.basins, maps.show_basins, "B")
@@ -296,9 +319,9 @@ class Menus(QObject):
 
     def _lessons(self, menu: QMenu) -> None:
         window, pages = self.window, self.context.pages
-        self._add(menu, "lessons", _("&Browse the lessons…"), window.pick_lesson, "Ctrl+B")
-        self._add(menu, "next-scene", _("Next scene"), partial(window.lesson.turn, 1), "PgDown")
-        self._add(menu, "previous-scene", _("Previous scene"), partial(window.lesson.turn, -1), "PgUp")
+        self._add(menu, "lessons", _("&Browse the lessons…"), window.pick_lesson)
+        self._add(menu, "next-scene", _("Next scene"), partial(window.lesson.turn, 1))
+        self._add(menu, "previous-scene", _("Previous scene"), partial(window.lesson.turn, -1))
         self._add(menu, "answer", _("Show the answer"), window.lesson.reveal.click, "A")
         menu.addSeparator()
         self._add(menu, "add-scene", _("Add this set-up as a scene…"), partial(window.write_page, True))
@@ -315,9 +338,7 @@ class Menus(QObject):
 
     def _help(self, menu: QMenu) -> None:
         window = self.window
-        self._add(
-            menu, "keys", _("&Keys and mouse"), lambda: present(help.keys_dialog(window, self.actions.values())), "F1"
-        )
+        self._add(menu, "keys", _("&Keys and mouse"), lambda: present(help.keys_dialog(window, self.actions)))
         self._add(menu, "about", _("&About gdviz"), lambda: present(help.about_dialog(window)))
 
     def pop_up(self, name: str, at: QPoint) -> None:
@@ -337,17 +358,3 @@ class Menus(QObject):
         self._annotator.add_actions(menu, window.stage.views.get(name), at)
         add_view_actions(menu, window.stage, name, window.copy_picture, window.export)
         menu.popup(at)
-
-
-def add_view_actions(
-    menu: QMenu, stage: BaseStage, name: str, copy: Callable[[str], None], export: Callable[[str], None]
-) -> None:
-    """Those that every view has."""
-    menu.addSeparator()
-    if stage.alone == name:
-        alone = _("Show all views")
-    else:
-        alone = _("Show this view alone")
-    menu.addAction(alone, partial(stage.show_alone, name))
-    menu.addAction(_("&Copy the picture"), partial(copy, name))
-    menu.addAction(_("&Export…"), partial(export, name))

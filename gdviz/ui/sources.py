@@ -84,7 +84,14 @@ class Sources(QObject):
                 self._write(path, then)
 
         suggested = self.session.path or Path("experiment.toml")
-        choose_file(self.window, _("Save the experiment"), _("Experiments") + " (*.toml)", save, suggested)
+        choose_file(
+            self.window,
+            self.context.settings,
+            _("Save the experiment"),
+            _("Experiments") + " (*.toml)",
+            save,
+            suggested,
+        )
 
     def new(self) -> None:
         self.once_safe(partial(self.session.show, Document((Experiment(problem=FIRST_FORMULA),))))
@@ -93,7 +100,7 @@ class Sources(QObject):
         from gdviz.recording.storage import SUFFIX
 
         kinds = f"{_('Experiments, recordings and tables')} (*.toml *{SUFFIX} {_TABLES});;{_('All files')} (*)"
-        choose_file(self.window, _("Open"), kinds, self.open_path)
+        choose_file(self.window, self.context.settings, _("Open"), kinds, self.open_path)
 
     def open_path(self, path: Path) -> None:
         from gdviz.recording.storage import SUFFIX
@@ -108,6 +115,11 @@ class Sources(QObject):
         else:
             self.in_experiment(partial(self._import, path))
 
+    def open_first(self, paths: list[Path]) -> None:
+        self.open_path(paths[0])
+        if len(paths) > 1:
+            self.context.workers.told.emit(_("gdviz opens one file at a time: “{name}”.").format(name=paths[0].name))
+
     def paste(self) -> None:
         self.take(QGuiApplication.clipboard().mimeData())
 
@@ -117,7 +129,7 @@ class Sources(QObject):
         if mime:
             files = [url.toLocalFile() for url in mime.urls() if url.isLocalFile()]
         if files:
-            self.open_path(Path(files[0]))
+            self.open_first([Path(file) for file in files])
         else:
             self.in_experiment(partial(self._import, mime.text() if mime else ""))
 
@@ -127,7 +139,13 @@ class Sources(QObject):
 
     def pick_validation(self, report: Report) -> None:
         kinds = f"{_('Tables')} ({_TABLES});;{_('All files')} (*)"
-        choose_file(self.window, _("Validation table"), kinds, partial(self.context.edits.validate_on, report=report))
+        choose_file(
+            self.window,
+            self.context.settings,
+            _("Validation table"),
+            kinds,
+            partial(self.context.edits.validate_on, report=report),
+        )
 
     def ask_for_target(self, model: str) -> None:
         """A new model needs another target, and the table does not say which."""
@@ -155,7 +173,7 @@ class Sources(QObject):
     def pick_plugin(self) -> None:
         """The only way in which the window runs a file's code in its own process, and its title says so."""
         title = _("Run a Python file of yours that defines optimizers")
-        choose_file(self.window, title, "Python (*.py)", self.load_plugin)
+        choose_file(self.window, self.context.settings, title, "Python (*.py)", self.load_plugin)
 
     def load_plugin(self, path: Path) -> None:
         from gdviz.experiment.plugins import load_plugin

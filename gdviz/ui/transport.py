@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QProgressBar, QToolBar
 
 from gdviz.core.i18n import _
 from gdviz.scene.base import BaseRunner, BaseScene
+from gdviz.ui.desktop.keys import key_name
 from gdviz.ui.fields import Slider, describe
 from gdviz.ui.state.playback import Playback
 from gdviz.ui.state.workers import Workers
@@ -48,10 +49,10 @@ class Transport(QToolBar):
         self.play = button(_("Play"), self.toggle, _("Play or pause (Space)"), primary=True)
         self._icons = {on: icon("pause" if on else "play", QPalette.ColorRole.Base) for on in (False, True)}
         self.play.setIconSize(QSize(16, 16))
-        self.first = tool("first", _("Reset (Home)"), lambda: playback.seek(0))
+        self.first = tool("first", _("Reset ({key})").format(key=key_name("reset")), lambda: playback.seek(0))
         self.back = tool("left", _("One step back (Left)"), lambda: playback.step(-1))
         self.forward = tool("right", _("One step forward (Right)"), lambda: playback.step(1))
-        self.last = tool("last", _("Last step (End)"), lambda: playback.seek(math.inf))
+        self.last = tool("last", _("Last step ({key})").format(key=key_name("end")), lambda: playback.seek(math.inf))
         self.timeline, self.speed = Slider(), Slider()
         describe(self.timeline, _("Timeline"), _("Drag to any step. Early steps get more room."))
         self.timeline.setRange(0, 100_000)

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 
 from gdviz.core.i18n import _
 from gdviz.ui.base_window import BaseWindow
+from gdviz.ui.desktop.editing import TextField
 from gdviz.ui.dialogs.base import present
 from gdviz.ui.dialogs.replacing import ask_before_replacing
 from gdviz.ui.docks.explore import ExplorePanel
@@ -145,14 +146,14 @@ class MainWindow(BaseWindow):
             old.removeEventFilter(self)
         if new is None and self.focusWidget() is None:  # Else Qt gives it to the first button after the next dialog.
             self.front.setFocus()
-        if isinstance(new, QAbstractButton | QAbstractSlider | QComboBox | QAbstractItemView | QTabBar):
+        if isinstance(new, QAbstractButton | QAbstractSlider | QComboBox | QAbstractItemView | QTabBar | TextField):
             new.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
-            key, sliding = Qt.Key, isinstance(watched, QAbstractSlider | QTabBar)
+            key, has_arrows = Qt.Key, isinstance(watched, QAbstractSlider | QTabBar | TextField)
             tables = watched in (self.iterations.table, self.result.standings)
-            if sliding:
+            if has_arrows:  # With any modifier: on macOS, Qt would not leave a field its ⌘← and ⌘→.
                 its_own = event.key() in (key.Key_Left, key.Key_Right)
             else:
                 its_own = event.key() == key.Key_Space and not tables

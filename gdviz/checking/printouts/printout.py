@@ -14,7 +14,7 @@ from gdviz.checking.printouts.rounding import Numbers, read_numbers
 from gdviz.core import Array
 from gdviz.core.arrays import leading
 from gdviz.core.errors import InputError
-from gdviz.core.files import reason
+from gdviz.core.files import reason, user_path
 from gdviz.core.i18n import _
 from gdviz.problems.objective import Objective
 
@@ -60,7 +60,7 @@ def read_printout(path: Path) -> str:
     from gdviz.tables.reading.text import ENCODINGS
 
     try:
-        with path.expanduser().open("rb") as file:
+        with user_path(path).open("rb") as file:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         message = _("{path} cannot be opened: {reason}.")

@@ -41,7 +41,9 @@ class CheckDialog(QDialog):
             _("Your printout"),
             _("The parameters or the loss at each step, as your program printed them."),
         )
-        self.open_button = button(_("Open a file…"), lambda: choose_file(self, _("Open"), "", self._open))
+        self.open_button = button(
+            _("Open a file…"), lambda: choose_file(self, self.context.settings, _("Open"), "", self._open)
+        )
         self.check_printout = button(_("Check my printout"), self._check_printout, primary=True)
         self.check_gradient = button(_("Check my gradient"), self._check_gradient)
         self._form = Form()

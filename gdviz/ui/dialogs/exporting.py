@@ -197,7 +197,9 @@ class ExportDialog(QDialog):
         kind, session = self.format.value(), self.context.session
         folder = Path(str(self.context.settings.value("export/folder", "")))
         suggested = folder / f"{session.path.stem if session.path else 'descent'}.{kind}"
-        choose_file(self, _("Export"), f"{_(FORMATS[kind])} (*.{kind})", self.export_to, suggested)
+        choose_file(
+            self, self.context.settings, _("Export"), f"{_(FORMATS[kind])} (*.{kind})", self.export_to, suggested
+        )
 
     def export_to(self, path: Path) -> None:
         try:

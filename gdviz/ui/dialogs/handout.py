@@ -51,7 +51,9 @@ class HandoutDialog(QDialog):
     def _choose_file(self) -> None:
         path, folder = self.context.session.path, Path(str(self.context.settings.value("export/folder", "")))
         suggested = folder / f"{path.stem if path else 'lesson'}.html"
-        choose_file(self, self.windowTitle(), f"{_('Web page')} (*.html)", self.export_to, suggested)
+        choose_file(
+            self, self.context.settings, self.windowTitle(), f"{_('Web page')} (*.html)", self.export_to, suggested
+        )
 
     def export_to(self, path: Path) -> None:
         only = self.context.controller.history.now.index if self.alone.isChecked() else None

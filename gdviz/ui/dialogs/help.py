@@ -4,13 +4,15 @@ import html
 import platform
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from PySide6.QtCore import qVersion
-from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QTextBrowser, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.ui.desktop.editing import EDITS
+from gdviz.ui.desktop.keys import shown
 from gdviz.ui.dialogs.base import fill
 from gdviz.ui.widgets import button, label
 
@@ -28,16 +30,21 @@ def _version() -> str:
     return f"gdviz {own} · Python {platform.python_version()} · Qt {qVersion()} · {platform.system()}"
 
 
-def keys_dialog(parent: QWidget, actions: Iterable[QAction]) -> QDialog:
-    native = QKeySequence.SequenceFormat.NativeText
+def keys_dialog(parent: QWidget, actions: Mapping[str, QAction]) -> QDialog:
+    """Of the keys for editing, it lists only the one that does something of gdviz's own."""
+    titles = {name: action.iconText() for name, action in actions.items() if name not in EDITS}
+    titles["paste-text"] = titles["paste"]
     keys = [
-        (a.shortcut().toString(native), _MNEMONIC.sub("", a.iconText())) for a in actions if not a.shortcut().isEmpty()
+        (shown(action.shortcut()), _MNEMONIC.sub("", titles[name]))
+        for name, action in actions.items()
+        if name in titles and not action.shortcut().isEmpty()
     ]
     keys += [("Esc", _("Leave presenter mode or a field")), ("Tab", _("Go to the next control"))]
     mouse = [
         (_("Drag the ring"), _("Move the start")),
         (_("Click the map, curve or surface"), _("Start from there")),
         (_("Drag, wheel"), _("Pan and zoom, or orbit and zoom in 3-D")),
+        (_("Pinch"), _("Zoom")),
         (_("Shift and drag"), _("Pan in 3-D")),
         (_("Hover or click a trail"), _("Read that step, or go to it")),
         (_("Drag a data point"), _("Move it")),

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QGuiApplication, QKeySequence, QShortcut
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from gdviz.core import Array
@@ -112,10 +112,20 @@ def _as_text(f: Objective, trace: Trace, headers: list[str], spans: list[tuple[i
     return text.getvalue()
 
 
+class _Table(QTableView):
+    copy_wanted = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy_wanted.emit()
+        else:
+            super().keyPressEvent(event)
+
+
 class IterationsPanel(Panel):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.model, self.table = _Iterates(), QTableView(showGrid=False, wordWrap=False)
+        self.model, self.table = _Iterates(), _Table(showGrid=False, wordWrap=False)
         self.table.setTabKeyNavigation(False)
         self.table.setModel(self.model)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -129,7 +139,7 @@ class IterationsPanel(Panel):
         self.table.doubleClicked.connect(lambda index: context.playback.seek(index.row()))
         self.table.setMinimumHeight(40)
         describe(self.table, _("Iterations"), _("Every iterate so far. Double-click a row to go to that step."))
-        QShortcut(QKeySequence.StandardKey.Copy, self.table, self.copy, context=Qt.ShortcutContext.WidgetShortcut)
+        self.table.copy_wanted.connect(self.copy)
         self.copy_button = button(_("Copy"), self.copy, _("Copy the selected rows, or all of them, with every digit."))
         self.left_out = label("", "muted")
         boxed(column(self.table, self.left_out, row(None, self.copy_button), spacing=4), (10, 2, 10, 6), self)

@@ -49,7 +49,7 @@ class Panel(QWidget):
     def _drawn(self, scene: Scene) -> None:
         if not self.isVisible():
             return
-        now, before = time.monotonic(), self._look
+        now, before = time.perf_counter(), self._look
         self._look = camera, rest = scene.view.camera, (scene.runners, scene.at)
         if self.controller.dragging or (before and before[0] != camera and before[1] == rest):
             self._put_off()

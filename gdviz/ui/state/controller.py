@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
 from gdviz.core.errors import InputError
@@ -46,7 +46,7 @@ class Controller(WindowModel, QObject):
         WindowModel.__init__(self, Place(document, index), self.workers.add, self, prepared)
         self.question = OpenQuestion(self.playback)
         self.question.changed.connect(self.examined)
-        self.lull = QTimer(self, singleShot=True, interval=_LULL_MS)
+        self.lull = QTimer(self, singleShot=True, interval=_LULL_MS, timerType=Qt.TimerType.PreciseTimer)
         self.lull.timeout.connect(self._lulled)
         self.playback.frame.connect(self.draw_frame)
         self.playback.toggled.connect(self._toggled)

@@ -36,8 +36,8 @@ _NAP_SECONDS = 0.002
 
 
 def _wait(seconds: float, needed: Callable[[], bool] = lambda: True) -> None:
-    until = time.monotonic() + seconds
-    while needed() and time.monotonic() < until:
+    until = time.perf_counter() + seconds
+    while needed() and time.perf_counter() < until:
         time.sleep(_NAP_SECONDS)
         tick()
 
@@ -179,7 +179,7 @@ class Insights:
                 derived.withdraw()
                 self._previous.pop(name, None)
             else:
-                self._requested_at[name] = time.monotonic()
+                self._requested_at[name] = time.perf_counter()
                 job = partial(row.job, scene, self._previous.get(name), True)
                 if dragged and scene.preview:
                     job = partial(_resting_after_first, job)
@@ -207,7 +207,7 @@ class Insights:
         return dragged
 
     def _too_soon(self, name: str) -> bool:
-        return self.values[name].worker.busy or time.monotonic() - self._requested_at[name] < _READING_SECONDS
+        return self.values[name].worker.busy or time.perf_counter() - self._requested_at[name] < _READING_SECONDS
 
     def _take(self, name: str, value: Any) -> None:
         self.values[name].value = self._previous[name] = value

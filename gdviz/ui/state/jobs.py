@@ -136,10 +136,10 @@ def race_job(
     def advance(seconds: float, steps: float) -> Chunks:
         """The racer that is furthest behind goes next."""
         chunks: Chunks = []
-        deadline = time.monotonic() + seconds
+        deadline = time.perf_counter() + seconds
         while reached:
             index = min(reached, key=reached.__getitem__)
-            if reached[index] >= steps or (reached[index] >= 0 and chunks and time.monotonic() > deadline):
+            if reached[index] >= steps or (reached[index] >= 0 and chunks and time.perf_counter() > deadline):
                 break
             chunk = next(going[index])
             chunks.append((index, chunk))

@@ -66,7 +66,7 @@ class Playback(QObject):
     def request_frame(self) -> None:
         """Many requests make one frame. Paused and with none, the timer rests."""
         if not self.timer.isActive():
-            due = self._last_frame + self.frame_seconds - time.monotonic()
+            due = self._last_frame + self.frame_seconds - time.perf_counter()
             self.timer.start(max(round(1000 * due), 0))
 
     def extend(self, known: int, complete: bool) -> None:
@@ -93,12 +93,12 @@ class Playback(QObject):
         elif self.playing and math.isfinite(self.wanted):
             self.wanted = round(self.wanted)
         if on != self.playing:
-            self.playing, self._last_frame = on, time.monotonic()
+            self.playing, self._last_frame = on, time.perf_counter()
             self.toggled.emit(on)
         self.timer.start(0)
 
     def _tick(self) -> None:
-        now = time.monotonic()
+        now = time.perf_counter()
         if self.playing:
             ahead = self.wanted + self.speed * min(max(now - self._last_frame, 1e-6), _LONGEST_FRAME)
             self.wanted = min(ahead, max(self.wanted, self.known))

@@ -11,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QSettings, QTimer, Signal
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose
+from gdviz.core.files import WouldLose, user_path
 from gdviz.core.i18n import _, localized
 from gdviz.core.markup import plain
 from gdviz.experiment.experiment import Document, Experiment, View
@@ -144,6 +144,7 @@ class Session(QObject):
 
     def adopt(self, saved: Document | None, path: Path | None) -> None:
         self.awaiting_plugin = None
+        path = path and user_path(path).absolute()
         if path == self._folder / "last.toml":  # That is gdviz's own copy, not a file of the user's.
             path = None
         self.saved, self.path = saved, path

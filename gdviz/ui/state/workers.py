@@ -124,13 +124,13 @@ class Worker(QThread):
             self.working = False
 
     def _work(self, job: _Job) -> None:
-        free_until, reported = 0.0, time.monotonic()
+        free_until, reported = 0.0, time.perf_counter()
 
         def take_turn(done: float | None) -> None:
             nonlocal free_until, reported
-            now = time.monotonic()
+            now = time.perf_counter()
             if now > free_until and not self._workers.idle.wait(_LONGEST_WAIT):
-                free_until = time.monotonic() + _TURN
+                free_until = time.perf_counter() + _TURN
             if job.cancelled:
                 raise Cancelled
             if job.title and done is not None and now - reported > _PROGRESS_SECONDS:

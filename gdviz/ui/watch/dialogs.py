@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit
 
 from gdviz.core.errors import InputError
+from gdviz.core.files import user_path
 from gdviz.core.i18n import _
 from gdviz.core.shell import windows_line
 from gdviz.recording.program import Program
@@ -75,7 +76,7 @@ class WatchDialog(QDialog):
         self.finished.connect(window.context.workers.check.cancel)
 
     def _browse(self, field: QLineEdit, title: str, kinds: str) -> None:
-        choose_file(self, title, kinds, lambda path: field.setText(str(path)))
+        choose_file(self, self._window.context.settings, title, kinds, lambda path: field.setText(str(path)))
 
     def _check(self) -> None:
         script, arguments, python = (each.text().strip() for each in (self.script, self.arguments, self.python))
@@ -83,7 +84,7 @@ class WatchDialog(QDialog):
         def checked() -> Program:
             if not script:
                 raise InputError(_("Choose the script to watch."))
-            path = Path(os.path.expanduser(script.strip("\"'"))).absolute()  # noqa: PTH111 (Path's can raise)
+            path = user_path(script.strip("\"'")).absolute()
             directory = self._asked.directory if self._asked and self._asked.script == path else path.parent
             program = Program(path, _split(arguments), python or None, capture=True, directory=directory)
             program.check()

@@ -9,6 +9,7 @@ from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent, QResizeEv
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QSizePolicy, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.ui.desktop.keys import key_name
 from gdviz.ui.style import as_tooltip
 from gdviz.ui.watch.console import MOST_LINES, Console
 from gdviz.ui.watch.session import WatchSession
@@ -54,7 +55,8 @@ class ProgramPanel(QWidget):
         self._session = session
         self.command, self.python = OneLine("", "strong"), OneLine("", "muted", Qt.TextElideMode.ElideMiddle)
         self.state = label()
-        self.again = button(_("Run again"), run_again, _("Run the script as it is now, beside this run (Ctrl+R)."))
+        help = _("Run the script as it is now, beside this run ({key}).").format(key=key_name("run-again"))
+        self.again = button(_("Run again"), run_again, help)
         self.stop = button(_("Stop"), session.stop, _("End the script as Ctrl+C would."))
         self.change = button(_("Change…"), change, _("Choose another script, other arguments or another Python."))
         self.leave = button(

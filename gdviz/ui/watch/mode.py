@@ -20,8 +20,9 @@ from gdviz.ui.base_window import BaseWindow
 from gdviz.ui.dialogs.base import ask, choose_file, present
 from gdviz.ui.docks.panel import Dock, WholeDock
 from gdviz.ui.exporter import protect
-from gdviz.ui.menus import Menus, add_view_actions
+from gdviz.ui.menus import Menus
 from gdviz.ui.transport import Transport
+from gdviz.ui.view_actions import add_view_actions
 from gdviz.ui.watch.docks import OutputPanel, ProgramPanel
 from gdviz.ui.watch.figure import RecordingExportDialog
 from gdviz.ui.watch.questions import once_saved, once_unwatched, save_recording, suggested_file
@@ -186,6 +187,7 @@ class WatchMode(QObject):
         kinds = f"{_('Figures and tables')} ({' '.join(f'*.{kind}' for kind in KINDS)})"
         choose_file(
             self._window,
+            self._window.context.settings,
             _("Export"),
             kinds,
             partial(self._write, names, chosen),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from gdviz.core.files import user_path
 from gdviz.core.i18n import _
 from gdviz.recording.storage import SUFFIX
 from gdviz.ui.base_window import BaseWindow
@@ -13,15 +14,17 @@ from gdviz.ui.watch.session import WatchSession
 
 
 def suggested_file(session: WatchSession, suffix: str) -> Path:
-    beside = session.file or (session.asked and session.asked.script) or Path("recording")
-    return beside.with_suffix(suffix)
+    beside = session.file or (session.asked and session.asked.script)
+    if not beside:
+        return Path("recording" + suffix)
+    return user_path(beside).absolute().with_suffix(suffix)
 
 
 def save_recording(window: BaseWindow, run: WatchedRun, then: Callable[[], object] | None = None) -> None:
     """`then` is called only once the file is written."""
     session, kinds = window.context.watching(), f"{_('Recordings')} (*{SUFFIX})"
     save = partial(session.save, run, then=then)
-    choose_file(window, _("Save the recording"), kinds, save, suggested_file(session, SUFFIX))
+    choose_file(window, window.context.settings, _("Save the recording"), kinds, save, suggested_file(session, SUFFIX))
 
 
 def once_saved(window: BaseWindow, runs: Sequence[WatchedRun], then: Callable[[], object]) -> None:

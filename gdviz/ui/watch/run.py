@@ -63,7 +63,7 @@ class WatchedRun:
     stopped: bool = False
     released: bool = False
     edited: bool = False
-    began: float = field(default_factory=time.monotonic)
+    began: float = field(default_factory=time.perf_counter)
     seconds: float = 0.0
     saved_steps: int = 0
 
@@ -85,7 +85,7 @@ class WatchedRun:
         return self.seconds >= WORTH_SAVING and self.recording.steps > self.saved_steps
 
     def receive(self, recording: Recording) -> None:
-        self.recording, self.seconds = recording, time.monotonic() - self.began
+        self.recording, self.seconds = recording, time.perf_counter() - self.began
 
     @property
     def override(self) -> Override | None:

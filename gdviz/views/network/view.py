@@ -63,19 +63,20 @@ class NetworkView(SceneView[Scene], QWidget):
     def show_scene(self, scene: Scene) -> None:
         self._scene = scene
         lit = scene.pass_stage, scene.pass_stage and scene.current
-        if scene.moving and time.monotonic() < self._rests_until:
+        if scene.moving and time.perf_counter() < self._rests_until:
             return
         if self.changed("frame", scene.chosen, min(scene.at, scene.chosen.trace.steps), scene.theme, lit):
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        began = time.thread_time()
+        began = time.perf_counter()
         with QPainter(self) as painter:
             if self._scene:
                 self.draw(painter)
             else:
                 painter.fillRect(self.rect(), self.palette().base())
-        self._rests_until = time.monotonic() + min((time.thread_time() - began) * (1 / _TIME_SHARE - 1), _LONGEST_REST)
+        now = time.perf_counter()
+        self._rests_until = now + min((now - began) * (1 / _TIME_SHARE - 1), _LONGEST_REST)
 
     def draw(self, painter: QPainter, cached: bool = False) -> None:
         scene, f = self.shown, self.shown.race.fit

@@ -6,8 +6,17 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFontMetricsF,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QFrame, QGraphicsItem
 
 from gdviz.analysis.landscape import Box
@@ -15,6 +24,7 @@ from gdviz.core import Array
 from gdviz.scene.units import from_units, to_units
 from gdviz.views.annotating.layer import AnnotationLayer
 from gdviz.views.base import DRAG_THRESHOLD, S, SceneView
+from gdviz.views.gestures import Follow, Gestures, Reframing
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.captions import OwnWords, label_size, paint_label
@@ -32,12 +42,8 @@ START_GRAB_RADIUS = 18
 """Pixels around the start handle in which a press drags it: the handle with its arrowheads."""
 _MAX_UNITS = 50
 """Points are held within so many picture widths, since Qt misdraws huge coordinates."""
-_ZOOM_PER_WHEEL_UNIT = 0.9985
+_ZOOM_PER_WHEEL_UNIT = 1 / 0.9985
 """A notch of the wheel is 120 units, so it zooms by about a sixth."""
-_MIN_RELATIVE_SPAN = 1e-10
-"""Zoomed in further, an axis would show rounding error."""
-_MIN_SPAN, _MAX_SPAN = 1e-100, 1e100
-"""Within these, the square of a span neither underflows nor overflows."""
 
 
 class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
@@ -84,6 +90,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
         self._pressed: QPointF | None = None
         self._drag: Drag | None = None
         self._dragged = False
+        self._gestures = Gestures(self, self._steer, _ZOOM_PER_WHEEL_UNIT)
 
     def sizeHint(self) -> QSize:
         return QSize(400, 300)
@@ -120,6 +127,7 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
     def forget(self) -> None:
         super().forget()
         self.frame = self._drag = None
+        self._gestures.forget()
         self.annotations.clear()
 
     def invalidate_still(self) -> None:
@@ -291,13 +299,8 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
 
     def _pan(self, origin: QPointF) -> Drag:
         assert self.frame is not None
-        box, area = np.array(self.frame.box), QRectF(self.area)
-
-        def drag(at: QPointF, dragging: bool) -> None:
-            shares = (origin.x() - at.x()) / area.width(), (at.y() - origin.y()) / area.height()
-            self.reframe(tuple((box + np.repeat(shares * (box[1::2] - box[::2]), 2)).tolist()), dragging)
-
-        return drag
+        reframing = Reframing(self.frame.box, self.area, self.point_at(origin), self.reframe)
+        return lambda at, dragging: reframing.follow(1, at - origin, dragging)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         at = event.position()
@@ -326,14 +329,22 @@ class PlotView(SceneView[S], pg.GraphicsView):  # type: ignore[misc]
             self.mousePressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.frame and self.area.contains(event.position()):
-            center = np.repeat(self.point_at(event.position()), 2)
-            factor = _ZOOM_PER_WHEEL_UNIT ** event.angleDelta().y()
-            box = center + (np.array(self.frame.box) - center) * factor
-            spans = box[1::2] - box[::2]
-            resolvable = (spans > _MIN_RELATIVE_SPAN * np.abs(box[::2])).all()
-            if resolvable and spans.min() > _MIN_SPAN and spans.max() < _MAX_SPAN:
-                self.reframe(tuple(box.tolist()), False)
+        self._gestures.wheel(event)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent):
+            self._gestures.pinch(event)
+            return True
+        return bool(super().event(event))
+
+    def _steer(self, at: QPointF, _keys: Qt.KeyboardModifier) -> Follow | None:
+        if self.frame and self.area.contains(at):
+            return Reframing(self.frame.box, self.area, self.point_at(at), self._reframe_shown).follow
+        return None
+
+    def _reframe_shown(self, box: Box, dragging: bool) -> None:
+        if self.frame:
+            self.reframe(box, dragging)
 
     def contextMenuEvent(self, event: Any) -> None:
         event.ignore()

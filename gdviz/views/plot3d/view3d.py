@@ -4,8 +4,18 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QImage, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import (
+    QBrush,
+    QColor,
+    QFontMetricsF,
+    QImage,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from gdviz.core import Array
@@ -14,6 +24,7 @@ from gdviz.scene.camera import Projection
 from gdviz.scene.scene import Scene
 from gdviz.scene.ticks import Ticks, linear_ticks
 from gdviz.views.base import DRAG_THRESHOLD, SceneView
+from gdviz.views.gestures import Follow, Gestures
 from gdviz.views.intents import Intents
 from gdviz.views.paint import marks
 from gdviz.views.paint.still import Still
@@ -22,6 +33,7 @@ from gdviz.views.paint.trails import Trails
 from gdviz.views.plot3d.axes import paint_axes
 
 _DEGREES_PER_PIXEL = 0.4
+_ZOOM_PER_WHEEL_UNIT = 1 / 0.999
 _MIN_ELEVATION, _MAX_ELEVATION = -20.0, 89.0
 """Degrees: a little below the floor, and just short of straight down, where the azimuth is undefined."""
 _MIN_DISTANCE, _MAX_DISTANCE = 2.0, 20.0
@@ -89,6 +101,7 @@ class View3D(SceneView[Scene], QWidget):
         self._still = Still()
         self._pressed: tuple[QPointF, Scene] | None = None
         self._dragged = self._turned = False
+        self._gestures = Gestures(self, self._steer, _ZOOM_PER_WHEEL_UNIT)
         self.setMouseTracking(True)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
@@ -121,6 +134,7 @@ class View3D(SceneView[Scene], QWidget):
     def forget(self) -> None:
         super().forget()
         self.room = self._pressed = None
+        self._gestures.forget()
 
     def invalidate_still(self) -> None:
         """Have `paint_still` called again."""
@@ -226,22 +240,39 @@ class View3D(SceneView[Scene], QWidget):
 
     def _move_camera(self, event: QMouseEvent, buttons: Qt.MouseButton, dragging: bool) -> None:
         assert self._pressed is not None
-        moved = event.position() - self._pressed[0]
-        camera = self._pressed[1].view.camera
-        if buttons & Qt.MouseButton.MiddleButton or event.modifiers() != Qt.KeyboardModifier.NoModifier:
+        pans = bool(buttons & Qt.MouseButton.MiddleButton) or event.modifiers() != Qt.KeyboardModifier.NoModifier
+        camera = self._dragged_by(self._pressed[1].view.camera, event.position() - self._pressed[0], pans)
+        self.intents.camera_moved.emit(camera, dragging)
+
+    def _dragged_by(self, camera: Camera, moved: QPointF, pans: bool) -> Camera:
+        if pans:
             shift = (
                 np.array([-moved.x(), moved.y(), 0]) @ self.projection.basis * camera.distance / self.projection.focal
             )
-            camera = camera.but(center=tuple((camera.center + shift).clip(-_MAX_PAN, _MAX_PAN).round(4).tolist()))
-        else:
-            elevation = min(max(camera.elevation + _DEGREES_PER_PIXEL * moved.y(), _MIN_ELEVATION), _MAX_ELEVATION)
-            camera = camera.but(
-                azimuth=round(camera.azimuth - _DEGREES_PER_PIXEL * moved.x(), 2), elevation=round(elevation, 2)
-            )
-        self.intents.camera_moved.emit(camera, dragging)
+            return camera.but(center=tuple((camera.center + shift).clip(-_MAX_PAN, _MAX_PAN).round(4).tolist()))
+        elevation = min(max(camera.elevation + _DEGREES_PER_PIXEL * moved.y(), _MIN_ELEVATION), _MAX_ELEVATION)
+        azimuth = camera.azimuth - _DEGREES_PER_PIXEL * moved.x()
+        return camera.but(azimuth=round(azimuth, 2), elevation=round(elevation, 2))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.room:
-            camera = self.shown.view.camera
-            distance = min(max(camera.distance * 0.999 ** event.angleDelta().y(), _MIN_DISTANCE), _MAX_DISTANCE)
-            self.intents.camera_moved.emit(camera.but(distance=round(distance, 3)), False)
+        self._gestures.wheel(event)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent):
+            self._gestures.pinch(event)
+            return True
+        return super().event(event)
+
+    def _steer(self, _at: QPointF, keys: Qt.KeyboardModifier) -> Follow | None:
+        if not self.room or self.bounds.isEmpty():
+            return None
+        before = self.shown.view.camera
+
+        def follow(zoom: float, moved: QPointF, going: bool) -> None:
+            camera = before
+            if not moved.isNull():
+                camera = self._dragged_by(before, moved, keys != Qt.KeyboardModifier.NoModifier)
+            distance = min(max(before.distance / zoom, _MIN_DISTANCE), _MAX_DISTANCE)
+            self.intents.camera_moved.emit(camera.but(distance=round(distance, 3)), going)
+
+        return follow
