@@ -3,9 +3,10 @@
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from gdviz.core.errors import InputError, unknown
-from gdviz.core.files import WouldLose
+from gdviz.core.files import WouldLose, user_path
 from gdviz.core.i18n import LANGUAGES, N_, _, sentences
 
 # command: module, its `Command`, summary
@@ -57,7 +58,8 @@ def _perform(words: list[str], language: str | None) -> None:
         print_overview({name: summary for name, (_module, _command, summary) in COMMANDS.items()})
         return
     if name not in COMMANDS:
-        if not (name.startswith("-") or os.path.isfile(name)):  # noqa: PTH113 (Path's raises for a name that is too long)
+        is_file = os.path.isfile(user_path(name))  # noqa: PTH113 (Path's raises for a name that is too long)
+        if not (name.startswith("-") or is_file or Path(name).suffix):
             raise unknown(_("command"), name, COMMANDS)
         name, rest = "open", words
     module, attribute, summary = COMMANDS[name]

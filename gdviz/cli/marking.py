@@ -9,6 +9,7 @@ from gdviz.cli.output import print_json, print_table, progress
 from gdviz.cli.setup import JSON, OVERWRITE, PLUGIN, load_plugins
 from gdviz.cli.usage import Argument, Option, command
 from gdviz.core.errors import InputError
+from gdviz.core.files import user_path
 from gdviz.core.i18n import N_, _
 from gdviz.experiment.files.saving import inputs_of
 from gdviz.experiment.files.storage import origin_of
@@ -62,7 +63,7 @@ def export_for_students(options: Options, output: str, overwrite: bool) -> None:
 
 def _places(name: str) -> list[Path]:
     """The place of this name, or those that its `*` and `?` match: Windows' shells leave that to the program."""
-    place = Path(os.path.expanduser(name))  # noqa: PTH111 (as in `lesson_named`)
+    place = user_path(name)
     if os.path.lexists(place) or not ("*" in name or "?" in name):
         return [place]
     matches = glob.glob(str(place).replace("[", "[[]"))  # noqa: PTH207 (Path's takes no absolute pattern)

@@ -1,13 +1,12 @@
 """`gdviz open`."""
 
-from pathlib import Path
-
 import click
 
 from gdviz.cli.output import progress
 from gdviz.cli.setup import recording_named, setup_command
 from gdviz.cli.usage import Option
 from gdviz.core.errors import InputError
+from gdviz.core.files import user_path
 from gdviz.core.i18n import N_, _, sentences
 from gdviz.experiment.options import Options
 from gdviz.experiment.race import prepare
@@ -35,7 +34,7 @@ def open_window(language: str | None, options: Options, play: bool) -> None:
             table = options.path or options.data
             if options not in (Options(path=table), Options(data=table)):
                 raise  # The dialog would drop the other options.
-            unclear_table = Path(table).expanduser()
+            unclear_table = user_path(table)
         assigned = as_assigned(options) if race and race.experiment.goal else None
         reason = breach(assigned, race) if assigned and race else ""
         if reason:  # The window would take the changed scene for the one that was set.

@@ -1,12 +1,12 @@
 """The options that commands share: all those of `Setup`, and a few on output."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from gdviz.cli.usage import Argument, Command, Option
 from gdviz.core.errors import InputError
+from gdviz.core.files import user_path
 from gdviz.core.i18n import N_, _
 from gdviz.experiment.options import Options
 from gdviz.experiment.plugins import load_plugin
@@ -49,7 +49,7 @@ def recording_named(options: Options) -> Path | None:
         return None
     from gdviz.recording.storage import is_recording
 
-    path = Path(os.path.expanduser(options.path))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = user_path(options.path)
     if path.suffix.lower() == ".py":
         raise InputError(_("A script is watched, and not opened: gdviz watch {name}").format(name=options.path))
     if not is_recording(path):

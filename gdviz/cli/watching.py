@@ -12,6 +12,7 @@ from gdviz.cli.output import print_json
 from gdviz.cli.setup import JSON, OVERWRITE
 from gdviz.cli.usage import Argument, Option, command
 from gdviz.core.errors import InputError
+from gdviz.core.files import user_path
 from gdviz.core.i18n import N_, _
 from gdviz.recording import storage
 from gdviz.recording.findings import examine
@@ -46,7 +47,7 @@ def watch(
         raise InputError(_("Name the script to watch, as in: gdviz watch train.py"))
     script, *arguments = words
     if save:
-        save = Path(os.path.expanduser(save))  # noqa: PTH111 (Path's raises for an unknown user)
+        save = user_path(save)
         storage.check_target(save, words, overwrite)
     subject: Program | storage.Stored
     if storage.is_recording(Path(script)):
@@ -62,7 +63,7 @@ def watch(
         if save:
             storage.save(subject.recording, save, subject.slices, subject.sharpness, overwrite)
         if windowed:
-            _show(subject, Path(script), None, language)
+            _show(subject, user_path(script), None, language)
         else:
             _report(subject.recording, json)
     elif windowed:

@@ -1,5 +1,6 @@
 """The set-up options that a command or a call was given, and the experiment that they describe."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.errors import InputError, unknown
+from gdviz.core.files import user_path
 from gdviz.core.i18n import _
 from gdviz.core.settings import Setting, checked, number, split_spec
 from gdviz.experiment.annotations.reading import with_annotations
@@ -107,7 +109,7 @@ class Options:
     def stored(self) -> Path | None:
         """The experiment file, if the problem comes from one."""
         if self.path is not None and Path(self.path).suffix.lower() == ".toml":
-            return Path(self.path)
+            return user_path(self.path)
         return None
 
     def _read(self, name: str) -> Any:
@@ -205,7 +207,7 @@ class Options:
     def _with_validation(self, problem: FitProblem) -> FitProblem:
         """Text is a share if it is a number, and no file has that name."""
         given = self.validation
-        if isinstance(given, str) and not Path(given).expanduser().exists():
+        if isinstance(given, str) and not os.path.exists(user_path(given)):  # noqa: PTH110 (Path's can raise)
             with suppress(InputError):
                 given = number(given.removesuffix("%"), "validation") / (100 if given.endswith("%") else 1)
         if isinstance(given, Real):

@@ -16,6 +16,7 @@ import numpy as np
 from gdviz.core import Array
 from gdviz.core.arrays import along
 from gdviz.core.errors import InputError
+from gdviz.core.files import reason, user_path
 from gdviz.core.i18n import N_, _, sentences
 from gdviz.core.settings import checked
 from gdviz.engine.blocks import Block, Cursor
@@ -128,11 +129,15 @@ def check_distinct(racers: Iterable[Any]) -> None:
 
 def load_plugin(path: Path) -> list[str]:
     """Run a Python file, register the optimizers that it defines, and return their names."""
-
+    path = user_path(path)
     name = f"gdviz_plugin_{path.stem}"
     spec = importlib.util.spec_from_file_location(name, path.absolute())
     if not (path.is_file() and spec and spec.loader):
         raise InputError(_("A plugin is a Python file, and “{path}” is none.").format(path=path), "plugin")
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(_("Cannot read {path}: {why}.").format(path=path, why=reason(error)), "plugin") from error
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     folder = path.absolute().parent
     sys.path.append(str(folder))  # It may import its neighbours, as it would as a script.
@@ -142,7 +147,7 @@ def load_plugin(path: Path) -> list[str]:
     known, wrote_none = set(sys.modules), sys.dont_write_bytecode
     sys.dont_write_bytecode = True  # Cached bytecode outlives an edit that keeps the file's size and second.
     try:
-        exec(compile(path.read_bytes(), path.absolute(), "exec"), vars(module))
+        exec(compile(source, path.absolute(), "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise raised_by(str(path), error) from error
     finally:

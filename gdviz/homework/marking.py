@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gdviz.core.errors import InputError
+from gdviz.core.files import user_path
 from gdviz.core.i18n import _, localized, sentences
 from gdviz.core.work import tick, watched
 from gdviz.engine.effort import Meter, OverBudget, run_work
@@ -67,7 +68,7 @@ class Mark:
 
 def lesson_named(name: str | os.PathLike[str]) -> Document:
     """A file, or a built-in lesson."""
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = user_path(name)
     if path.suffix or len(path.parts) != 1:
         return storage.load(path)
     return storage.lesson(path.name)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose, protect_inputs, replacing
+from gdviz.core.files import WouldLose, protect_inputs, refuse_if_held, replacing, user_path
 from gdviz.core.i18n import _
 from gdviz.core.text import inert
 from gdviz.homework.marking import Mark
@@ -18,7 +18,7 @@ _BEGINNING = codecs.BOM_UTF8 + b'"file","score","out_of",'
 
 def checked_sheet(file: str | os.PathLike[str], inputs: Iterable[object], overwrite: bool = False) -> Path:
     """Refuse to replace one of the `inputs`. Without `overwrite`, only an earlier table of marks is replaced."""
-    path = Path(os.path.expanduser(file))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = user_path(file)
     protect_inputs(path, inputs)
     if path.suffix.lower() != ".csv":
         raise InputError(_("The name of a table of marks must end in .csv."), "output")
@@ -40,6 +40,7 @@ def write_sheet(marks: Sequence[Mark], path: Path) -> None:
 
 
 def _is_replaceable(path: Path) -> bool:
+    refuse_if_held(path)
     try:
         if not path.is_file():
             return True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import same_file
+from gdviz.core.files import same_file, user_path
 from gdviz.core.i18n import _
 from gdviz.core.work import tick
 from gdviz.experiment.experiment import Experiment
@@ -26,7 +26,7 @@ class Submissions:
 def find_submissions(places: Iterable[Path], lesson: Path | None = None) -> Submissions:
     """A file is taken as given. A folder is searched at every depth, and the `lesson` is left out of it."""
     files, skipped = [], []
-    for place in places:
+    for place in map(user_path, places):
         if not os.path.isdir(place):  # noqa: PTH112 (Path's raises for a name that is too long)
             files.append(place)
             continue

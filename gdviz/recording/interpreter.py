@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import reason
+from gdviz.core.files import reason, user_path
 from gdviz.core.i18n import _
 
 OLDEST = (3, 10)
@@ -55,7 +55,7 @@ def hidden_console() -> int:
 
 def _located(name: str) -> str | None:
     """Links are not followed: a virtual environment's Python is a link to one without its packages."""
-    name = os.path.expanduser(name)  # noqa: PTH111 (Path's raises for an unknown user)
+    name = os.fspath(user_path(name)) if name.startswith("~") else name  # A Path would drop the ./ of ./python.
     inside = [os.path.join(name, each) for each in ("bin/python", "Scripts/python.exe", "python.exe")]  # noqa: PTH118
     found = next(filter(None, map(shutil.which, [name, *inside])), None)
     if found is None:

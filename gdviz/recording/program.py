@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import reason
+from gdviz.core.files import reason, user_path
 from gdviz.core.i18n import _, sentences
 from gdviz.recording.findings.finding import Override
 from gdviz.recording.interpreter import choose_python, hidden_console
@@ -67,12 +67,12 @@ class Program:
         directory: Path | None = None,
         to_stderr: bool = False,
     ) -> None:
-        self.script, self.arguments = Path(script).absolute(), tuple(arguments)
+        self.script, self.arguments = user_path(script).absolute(), tuple(arguments)
         self.python, self.override, self.capture = python, override, capture
         self.directory, self.to_stderr = directory, to_stderr
         self.log: Path | None = None
         self._as_typed = os.fspath(script)
-        if directory is not None or self._as_typed.startswith("-"):
+        if directory is not None or self._as_typed.startswith(("-", "~")):
             self._as_typed = os.fspath(self.script)
         self._recording = Recording(os.fspath(self.script))
         self._process: subprocess.Popen[bytes] | None = None

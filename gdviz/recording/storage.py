@@ -17,7 +17,7 @@ import numpy as np
 
 from gdviz.core import Array
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose, protect_inputs, reason, replacing
+from gdviz.core.files import WouldLose, cannot_write, protect_inputs, reason, refuse_if_held, replacing, user_path
 from gdviz.core.i18n import _
 from gdviz.recording.findings import examine
 from gdviz.recording.landscape import Sharpness, Slice
@@ -52,11 +52,12 @@ class _StoredArray(msgspec.Struct):
 
 def is_recording(path: Path) -> bool:
     """By its first bytes or its suffix, so that a damaged one is not taken for a script."""
-    return path.suffix.lower() == SUFFIX or _has_signature(path)
+    return path.suffix.lower() == SUFFIX or _has_signature(user_path(path))
 
 
 def check_target(path: Path, inputs: Iterable[object], overwrite: bool = False) -> None:
     """Raise what `save` would for this path, before a long run. Only a recording is replaced without `overwrite`."""
+    path = user_path(path)
     protect_inputs(path, inputs)
     try:
         if not path.absolute().parent.is_dir():
@@ -64,9 +65,10 @@ def check_target(path: Path, inputs: Iterable[object], overwrite: bool = False) 
         if path.exists() and not path.is_file():
             raise InputError(_("“{name}” is not a file. Choose another name.").format(name=path), "save")
         if not overwrite and path.exists() and path.stat().st_size and not _has_signature(path):
+            refuse_if_held(path)
             raise WouldLose(_("“{name}” exists, and is not a recording.").format(name=path.name), "save")
     except OSError as error:
-        raise InputError(_("Cannot write {path}: {why}.").format(path=path, why=reason(error)), "save") from error
+        raise cannot_write(path, error, "save") from error
 
 
 def save(
@@ -104,7 +106,7 @@ def load(path: Path) -> Recording:
 
 
 def load_all(path: Path) -> Stored:
-    data = _contents(path)
+    data = _contents(user_path(path))
     try:
         stored = _decoded(data)
         _check(stored)

@@ -38,7 +38,7 @@ _TRIAL_SECONDS = 30
 _LISTEN_MILLISECONDS = 250
 
 
-def qt_application(needs_display: bool) -> QApplication:
+def qt_application(needs_display: bool, kind: type[QApplication] = QApplication) -> QApplication:
     """The one application object. With no display it draws off screen, unless one is needed."""
     if isinstance(app := QApplication.instance(), QApplication):
         if needs_display and app.property(_HEADLESS):  # Qt chooses its platform once.
@@ -48,7 +48,7 @@ def qt_application(needs_display: bool) -> QApplication:
     why = missing_display()
     if why and needs_display:
         raise InputError(why)
-    return _started(bool(why))
+    return _started(bool(why), kind)
 
 
 def start_in_kernel() -> bool:
@@ -106,9 +106,9 @@ def _fails_to_start(*arguments: str) -> str:
     return _("Qt cannot start here ({error}). The README lists the libraries that it needs.").format(error=said)
 
 
-def _started(headless: bool) -> QApplication:
+def _started(headless: bool, kind: type[QApplication] = QApplication) -> QApplication:
     QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
-    app = QApplication(["gdviz", *_OFF_SCREEN] if headless else ["gdviz"])
+    app = kind(["gdviz", *_OFF_SCREEN] if headless else ["gdviz"])
     app.setProperty(_HEADLESS, headless)
     if lack_of_fonts():
         _borrow_font(app)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose, protect_inputs, replacing, same_file
+from gdviz.core.files import WouldLose, protect_inputs, refuse_if_held, replacing, same_file, user_path
 from gdviz.core.i18n import _
 from gdviz.experiment.experiment import Document, Experiment, Racer
 from gdviz.experiment.files import storage
@@ -43,6 +43,7 @@ def rehearse(
     document: Document, path: Path, origin: Origin | None = None, overwrite: bool = False, prepared: Race | None = None
 ) -> Origin:
     """All of `save` but the writing, so that long work can be refused before it begins."""
+    path = user_path(path)
     _refuse_objects(document)
     for scene in document.scenes:
         scene.check_goal()
@@ -58,12 +59,12 @@ def rehearse(
 def save_draft(document: Document, path: Path, origin: Origin | None = None) -> None:
     """The window's own copy of work in hand. What is still to be chosen stays so."""
     document = _trimmed(document, origin)
-    with replacing(path) as scratch:
+    with replacing(path, draft=True) as scratch:
         scratch.write_text(_text(document, origin), "utf-8")
 
 
 def checked_path(path: Path, inputs: Iterable[object] = ()) -> Path:
-    path = path.expanduser()
+    path = user_path(path)
     if path.suffix.lower() != ".toml":
         raise InputError(_("An experiment file's name must end in .toml."), "save")
     protect_inputs(path, inputs)
@@ -175,6 +176,7 @@ def _is_same(one: Document, other: Document) -> bool:
 
 
 def _refuse_loss(path: Path, origin: Origin | None, saved: Origin) -> None:
+    refuse_if_held(path)
     foreign = WouldLose(_("“{name}” holds other work, which saving would replace.").format(name=path.name))
     try:
         text, _newline = storage.read(path)

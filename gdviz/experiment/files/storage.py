@@ -14,7 +14,7 @@ import numpy as np
 
 from gdviz.core import RESOURCES
 from gdviz.core.errors import InputError, unknown
-from gdviz.core.files import reason
+from gdviz.core.files import reason, user_path
 from gdviz.core.i18n import N_, Text, _, sentences
 from gdviz.core.work import tick
 from gdviz.experiment.experiment import About, Document, Experiment
@@ -93,6 +93,7 @@ def lesson(name: str) -> Document:
 
 
 def load(path: Path) -> Opened:
+    path = user_path(path)
     try:
         text, newline = read(path)
         document = loads(text)

@@ -3,10 +3,9 @@
 import os
 from collections import deque
 from dataclasses import replace
-from pathlib import Path
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import reason
+from gdviz.core.files import reason, user_path
 from gdviz.core.i18n import _
 from gdviz.core.work import tick
 from gdviz.tables.table import Reading, Table
@@ -35,10 +34,10 @@ def read_table(path: str | os.PathLike[str], reading: Reading = _DETECT) -> Tabl
     """
     from gdviz.tables.reading.text import BLOCK_BYTES
 
-    path, reading = Path(path), _checked(reading)
+    path, reading = user_path(path), _checked(reading)
     blocks: deque[bytes] = deque()
     try:
-        with path.expanduser().open("rb") as file:
+        with path.open("rb") as file:
             size, limit = os.fstat(file.fileno()).st_size, MAX_BYTES
             while block := file.read(BLOCK_BYTES):
                 tick(0)

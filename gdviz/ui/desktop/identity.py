@@ -8,6 +8,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gdviz.core import RESOURCES
+from gdviz.ui.desktop.finder import DesktopApplication
 from gdviz.views.display import qt_application
 
 APP_USER_MODEL_ID = "gdviz.gdviz"
@@ -19,11 +20,11 @@ def program_icon() -> QIcon:
 
 
 def start_desktop() -> QApplication:
-    """A program that started Qt before gdviz did keeps its own icon."""
+    """A program that started Qt before gdviz did keeps its own icon, and the files that the system sends it."""
     is_ours = QApplication.instance() is None
     if is_ours and sys.platform == "win32":
         ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID(APP_USER_MODEL_ID)
-    app = qt_application(needs_display=True)
+    app = qt_application(needs_display=True, kind=DesktopApplication)
     if is_ours:
         app.setWindowIcon(program_icon())  # This is also the icon in macOS's Dock.
     return app

@@ -32,7 +32,7 @@ def save_student_copy(window: QWidget, context: Context) -> None:
     path = context.session.path or Path("lesson.toml")
     suggested = path.with_name(f"{path.stem}-student.toml")
     write = partial(_write_student_copy, window, context)
-    choose_file(window, _("Save a student's copy"), _("Experiments") + " (*.toml)", write, suggested)
+    choose_file(window, context.settings, _("Save a student's copy"), _("Experiments") + " (*.toml)", write, suggested)
 
 
 def _write_student_copy(window: QWidget, context: Context, path: Path, overwrite: bool = False) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QDialog, QFileDialog, QHeaderView, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QHeaderView, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
@@ -14,7 +14,7 @@ from gdviz.homework.marking import Mark, Marker
 from gdviz.homework.sheet import checked_sheet, write_sheet
 from gdviz.homework.submissions import Submissions, find_submissions, shown_name
 from gdviz.homework.wording import skipped_note
-from gdviz.ui.dialogs.base import choose_file, fill, present
+from gdviz.ui.dialogs.base import choose_file, choose_folder, fill
 from gdviz.ui.homework.goals import Goals
 from gdviz.ui.state.context import Context
 from gdviz.ui.style import as_tooltip
@@ -48,10 +48,7 @@ class MarkingDialog(QDialog):
         self._follow()
 
     def _choose(self) -> None:
-        dialog = QFileDialog(self, _("The folder of submissions"))
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(lambda name: self.mark(Path(name)))
-        present(dialog)
+        choose_folder(self, self.context.settings, _("The folder of submissions"), self.mark)
 
     def mark(self, folder: Path) -> None:
         lesson, lesson_path = self._lesson, self._lesson_path
@@ -119,7 +116,14 @@ class MarkingDialog(QDialog):
         self._tell(str(error), "error")
 
     def _choose_sheet(self) -> None:
-        choose_file(self, _("Save the marks"), "CSV (*.csv)", self.write, self._folder.parent / "marks.csv")
+        choose_file(
+            self,
+            self.context.settings,
+            _("Save the marks"),
+            "CSV (*.csv)",
+            self.write,
+            self._folder.parent / "marks.csv",
+        )
 
     def write(self, path: Path) -> None:
         marks, inputs = self.marks, [self._lesson_path, *self._found.files]

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject
 from gdviz.core.i18n import _
 from gdviz.experiment.experiment import About
 from gdviz.experiment.files.courses import Lesson, built_in_lessons, is_lesson, neighbour, own_lessons
+from gdviz.ui.desktop.keys import key_name
 from gdviz.ui.state.context import Context
 
 MOST_OWN_LESSONS = 100
@@ -68,9 +69,11 @@ class Library(QObject):
         if lesson:
             self.open(lesson, 0 if by > 0 else len(lesson.document.scenes) - 1)
         elif by > 0:
-            self._context.workers.told.emit(_("This is the last lesson of the course. Ctrl+B shows them all."))
+            words = _("This is the last lesson of the course. {key} shows them all.")
+            self._context.workers.told.emit(words.format(key=key_name("lessons")))
         else:
-            self._context.workers.told.emit(_("This is the first lesson of the course. Ctrl+B shows them all."))
+            words = _("This is the first lesson of the course. {key} shows them all.")
+            self._context.workers.told.emit(words.format(key=key_name("lessons")))
 
     def _note(self) -> None:
         path, saved = self._session.path, self._session.saved
