@@ -5,11 +5,10 @@ import csv
 import io
 from pathlib import Path
 
+import msgspec
 import numpy as np
-import pyarrow as pa
-from pyarrow.csv import WriteOptions
-from pyarrow.csv import write_csv as write_rows
 
+from gdviz.core import Array
 from gdviz.core.files import replacing
 from gdviz.core.i18n import localized
 from gdviz.core.text import inert
@@ -20,7 +19,9 @@ from gdviz.tables.table import unique_names
 
 COLUMNS = ("racer", "step", "loss", "gradient_norm", "lr", "evaluations")
 _BLOCK_CELLS = 200_000
-"""Written between two ticks."""
+"""Gathered at once."""
+_PIECE_CELLS = 20_000
+"""Written between two ticks, in a few milliseconds."""
 _LEAST_BLOCK_ROWS = 256
 """Each block costs a call for each column, and for a thinned trace a replay from the last iterate that was kept."""
 
@@ -36,6 +37,7 @@ def write_csv(finished: Finished, path: Path) -> None:
     block = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // len(names))
     if any(trace.has_gaps() for trace in finished.traces):
         block = _LEAST_BLOCK_ROWS
+    piece = _PIECE_CELLS // len(names) + 1
     done, total = 0, sum(map(len, finished.traces))
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(codecs.BOM_UTF8 + header.getvalue().removesuffix("\r\n").encode() + b"\n")
@@ -47,8 +49,24 @@ def write_csv(finished: Finished, path: Path) -> None:
                 numbers = trace.exact([name for name in (*SERIES, VALIDATION) if name in trace.names], rows)
                 if validated and trace.validation is None:
                     numbers.append(np.full(len(rows), np.nan))
-                columns = [pa.array(each, mask=np.isnan(each)) for each in (rows, *numbers, *theta)]
-                table = pa.table([pa.repeat(inert(label), len(rows)), *columns], names)
-                write_rows(table, file, WriteOptions(include_header=False))
-                done += len(rows)
-                tick(done / total)
+                table = np.vstack([rows, *numbers, theta]).T
+                for at in range(0, len(table), piece):
+                    part = table[at : at + piece]
+                    file.write(_lines(inert(label), part))
+                    done += len(part)
+                    tick(done / total)
+
+
+def _lines(label: str, table: Array) -> bytes:
+    """Each row after the label, in the fewest digits that give the same doubles back. NaN is an empty cell.
+
+    The JSON encoder finds those digits several times as fast as `repr`.
+    """
+    rows = table.tolist()
+    for row, column in np.argwhere(np.isinf(table)).tolist():
+        rows[row][column] = str(rows[row][column])
+    text = msgspec.json.encode(rows).replace(b".0,", b",").replace(b".0]", b"]")
+    if not np.isfinite(table).all():
+        text = text.replace(b"null", b"").replace(b'"', b"")
+    start = ('"' + label.replace('"', '""') + '",').encode()
+    return start + text[2:-2].replace(b"],[", b"\n" + start) + b"\n"

@@ -1,7 +1,6 @@
 """Mini-batches of a large table end as they do when every step is measured, and read the table far less."""
 
 import numpy as np
-import pyarrow.csv
 import pytest
 
 import gdviz
@@ -126,7 +125,8 @@ def test_the_api_and_a_table_give_the_loss_of_every_step(tmp_path):
     expected = np.mean(np.logaddexp(0, odds) - LOGISTIC["data"][1] * odds, axis=1)
     np.testing.assert_allclose(run.losses, expected, rtol=1e-12)
     gdviz.save(tmp_path / "run.csv", **setup)
-    np.testing.assert_allclose(pyarrow.csv.read_csv(tmp_path / "run.csv")["loss"].to_numpy(), expected, rtol=1e-12)
+    written = np.loadtxt(tmp_path / "run.csv", delimiter=",", quotechar='"', skiprows=1, usecols=2, encoding="utf-8")
+    np.testing.assert_allclose(written, expected, rtol=1e-12)
 
 
 def test_the_loss_change_rule_and_small_tables_measure_every_step(monkeypatch):

@@ -122,7 +122,7 @@ def test_a_plain_fit_loads_no_library_that_it_does_not_need(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     assert "numpy" in loaded
-    assert not loaded & {"pydantic", "chardet", "pyarrow", "scipy"}
+    assert not loaded & {"pydantic", "chardet", "scipy"}
 
 
 def test_a_file_keeps_the_pilot_fit_that_it_was_saved_with(tmp_path):

@@ -1,126 +1,157 @@
-"""Large stretches of regular rows, parsed by Arrow. A cell that is no bare number is read as in a small file."""
+"""Large stretches of regular rows, parsed by numpy. A cell that is no bare number is read as in a small file."""
 
-from collections.abc import Collection
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count, groupby
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
 
 from gdviz.core import Array
 from gdviz.core.work import tick
-from gdviz.tables.reading.cells import MISSING
+from gdviz.tables.reading.cells import MISSING, PLAIN
 from gdviz.tables.reading.grid import CellGrid, ColumnBuffer
 
-_GAPS = [form for word in MISSING for form in {word, word.upper(), word.title()}]
-_WORDS = pa.dictionary(pa.int32(), pa.string())
+_PIECE_BYTES = 1 << 17
+"""numpy's parser holds the interpreter, so it is given a millisecond or two of text at a time."""
 _BATCH = 4_000
-"""Distinct texts that are parsed between two calls of `tick`."""
-_ARROW_BLOCK_BYTES = 1 << 19
-"""Arrow shares its blocks among threads, so each of ours must make several."""
+"""Texts that are looked up or parsed between two calls of `tick`."""
+_GAPS = {form: "nan" for word in MISSING for form in (word, word.upper(), word.title())}
+_NOT_IN_ALIGNED = '"#%' + "".join(each for each in map(chr, range(0x3001)) if each.isspace() and each not in " \t\n")
+"""Quotes, comments, and the spaces at which numpy would split a line but the reader of small files does not."""
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
+
+
+class _Irregular(Exception):
+    """Some line is not one row of the table's width."""
 
 
 def add_block(grid: CellGrid, block: bytes, first: int, separator: str, decimal: str) -> int:
     """Add whole lines of UTF-8 to the grid and return how many. Where they are irregular, add none and return 0."""
-    lines = _count(block, "\n")
-    if separator == " ":
-        block = _single_spaced(block)
-        if b'"' in block or b"#" in block or b"%" in block or _count(block, " ") != lines * (len(grid.buffers) - 1):
-            return 0
-    elif not separator.isascii() or (b'"' in block and not _well_quoted(block, separator)):
-        return 0
-    buffers = {str(at): buffer for at, buffer in enumerate(grid.buffers)}
     mark = "." if decimal == separator else decimal
-    bare = {key for key, buffer in buffers.items() if buffer.style.bare and buffer.style.decimal == mark}
-
-    def read(data: bytes, floats: Collection[str], columns: Collection[str]) -> Any:
-        types = {key: pa.float64() if key in floats else _WORDS for key in columns}
-        return csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(column_names=list(buffers), block_size=_ARROW_BLOCK_BYTES),
-            csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in data),
-            csv.ConvertOptions(
-                column_types=types, include_columns=list(columns), null_values=_GAPS, decimal_point=mark
-            ),
-        )
-
+    bare = [buffer.style.bare and buffer.style.decimal == mark for buffer in grid.buffers]
+    parser = _Parser(bare, separator, swapped=mark == ",")
     try:
-        frame = read(block, bare, buffers)
-        if len(frame) != lines:
-            return 0
-        values = {key: _floats(frame[key]) for key in bare}
-        masks = {key: ~np.isfinite(values[key]) for key in bare}
-        odd = {key: mask for key, mask in masks.items() if mask.any()}
-        if odd:
-            again = np.flatnonzero(np.any(list(odd.values()), axis=0))
-            texts = read(_pick_lines(block, again), (), odd)
-    except pa.ArrowInvalid:
+        numbers, odd, others = map(np.concatenate, zip(*map(parser.read, _pieces(block)), strict=True))
+    except _Irregular:
         return 0
+    lines = len(numbers)
     grid.add_row_numbers(np.arange(first, first + lines))
-    for key, buffer in buffers.items():
-        if key not in bare:
-            buffer.add_numbers(*_parse(buffer, frame[key], slice(None)))
-        elif key in odd:
+    odd_rows, odd_columns = np.divmod(np.flatnonzero(~np.isfinite(numbers)), max(1, numbers.shape[1]))
+    order = np.argsort(odd_columns, kind="stable")
+    by_column = np.split(order, np.cumsum(np.bincount(odd_columns, minlength=numbers.shape[1])))
+    of_numbers, of_texts = zip(numbers.T, by_column, strict=False), iter(others.T)
+    for buffer, is_bare in zip(grid.buffers, bare, strict=True):
+        if not is_bare:
+            buffer.add_numbers(*parser.parse(buffer, next(of_texts)))
+            continue
+        column, which = next(of_numbers)
+        values, codes = column.copy(), None
+        if len(which):
             codes = np.zeros(lines, np.int32)
-            values[key][odd[key]], codes[odd[key]] = _parse(buffer, texts[key], odd[key][again])
-            buffer.add_numbers(values[key], codes)
-        else:
-            buffer.add_numbers(values[key])
+            values[odd_rows[which]], codes[odd_rows[which]] = parser.parse(buffer, odd[which])
+        buffer.add_numbers(values, codes)
     return lines
 
 
-def _floats(column: Any) -> Array:
-    """NaN for null. Arrow's own conversion would import pandas."""
-    parts = []
-    for chunk in column.chunks:
-        valid, data = chunk.buffers()
-        parts.append(np.frombuffer(data, float, len(chunk)))
-        if chunk.null_count:
-            known = np.unpackbits(np.frombuffer(valid, np.uint8), count=len(chunk), bitorder="little")
-            parts[-1] = np.where(known, parts[-1], np.nan)
-    return np.concatenate(parts)
+def _pieces(block: bytes) -> Iterator[bytes]:
+    start = 0
+    while start < len(block):
+        tick()
+        end = block.find(b"\n", start + _PIECE_BYTES) + 1 or len(block)
+        yield block[start:end]
+        start = end
 
 
-def _pick_lines(block: bytes, rows: Array) -> bytes:
-    ends = np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)
-    return b"".join(block[start:end] for start, end in zip(ends[rows].tolist(), ends[rows + 1].tolist(), strict=True))
+class _Parser:
+    """`bare` says which columns are tried as plain numbers. With `swapped`, commas and points change places first."""
+
+    def __init__(self, bare: Sequence[bool], separator: str, swapped: bool) -> None:
+        self._bare, self._swapped = np.array(bare), swapped
+        self._separator = self._swap(separator.encode()).decode()
+        self._runs = [(is_bare, len(list(run))) for is_bare, run in groupby(bare)]
+        self._row = np.dtype([("", float if is_bare else object, (size,)) for is_bare, size in self._runs])
+
+    def read(self, piece: bytes) -> tuple[Array, Array, Array]:
+        """The bare columns' numbers, the texts of those that are not finite, row by row, and the other columns."""
+        piece = self._swap(piece)
+        text = piece.decode()
+        lines = text.split("\n")[:-1]
+        if not self._splits_alike(piece, text) or text.isspace() or not all(lines):
+            raise _Irregular
+        try:
+            numbers, others = self._typed(lines)
+        except _Irregular:  # More often than not, a gap is to blame.
+            cells = self._texts(lines)
+            bare = cells[:, self._bare]
+            numbers = _numbers(bare.ravel().tolist()).reshape(bare.shape)
+            return numbers, bare[~np.isfinite(numbers)], cells[:, ~self._bare]
+        odd = ~np.isfinite(numbers)
+        if not odd.any():
+            return numbers, np.empty(0, object), others
+        again = np.flatnonzero(odd.any(axis=1))
+        return numbers, self._texts([lines[at] for at in again])[:, self._bare][odd[again]], others
+
+    def parse(self, buffer: ColumnBuffer, texts: Array) -> tuple[Array, Array]:
+        """The values and word codes of some cells of a column, from one look at each distinct text."""
+        index: dict[str, int] = defaultdict(count().__next__)
+        places = [np.fromiter(map(index.__getitem__, batch), np.intp) for batch in _batches(texts.tolist())]
+        words = list(index)
+        if self._swapped:
+            words = [self._swap(word.encode()).decode() for word in words]
+        values, codes = map(np.concatenate, zip(*map(buffer.parse, _batches(words)), strict=True))
+        which = np.concatenate(places)
+        return values[which], codes[which]
+
+    def _swap(self, data: bytes) -> bytes:
+        return data.translate(_SWAP_MARKS) if self._swapped else data
+
+    def _splits_alike(self, piece: bytes, text: str) -> bool:
+        """Whether numpy finds the cells that the reader of small files does."""
+        if self._separator == " ":
+            return not any(each in text for each in _NOT_IN_ALIGNED)
+        return '"' not in text or (self._separator.isascii() and _well_quoted(piece, self._separator))
+
+    def _typed(self, lines: list[str]) -> tuple[Array, Array]:
+        rows = self._load(lines, self._row)
+        parts = {True: [np.empty((len(lines), 0))], False: [np.empty((len(lines), 0), object)]}
+        for name, (is_bare, _size) in zip(self._row.names or (), self._runs, strict=True):
+            parts[is_bare].append(rows[name])
+        return np.hstack(parts[True]), np.hstack(parts[False])
+
+    def _texts(self, lines: list[str]) -> Array:
+        return self._load(lines, np.dtype([("cells", object, self._bare.shape)]))["cells"]
+
+    def _load(self, lines: list[str], row: np.dtype[np.void]) -> Array:
+        delimiter = None if self._separator == " " else self._separator
+        try:
+            rows: Array = np.loadtxt(lines, row, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
+        except ValueError:
+            raise _Irregular from None
+        if len(rows) != len(lines):
+            raise _Irregular
+        return rows
 
 
-def _count(block: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+def _batches(texts: list[str]) -> Iterator[list[str]]:
+    for at in range(0, len(texts), _BATCH):
+        tick()
+        yield texts[at : at + _BATCH]
 
 
-def _well_quoted(block: bytes, separator: str) -> bool:
+def _numbers(cells: list[str]) -> Array:
+    """NaN for each cell that is no plain number."""
+    cells = list(map(_GAPS.get, cells, cells))
+    joined = "".join(cells)
+    if joined.isascii() and "_" not in joined:  # `float` would take 1_0, and the digits of every script.
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), float, len(cells))
+    return np.array([float(cell) if PLAIN.fullmatch(cell) else np.nan for cell in map(str.strip, cells)])
+
+
+def _well_quoted(piece: bytes, separator: str) -> bool:
     """Whether quotes stand only around whole cells, where every CSV reader takes them alike."""
-    data = np.frombuffer(block, np.uint8)
+    data = np.frombuffer(piece, np.uint8)
     quotes = np.flatnonzero(data == ord('"'))
     beside = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
     return len(quotes) % 2 == 0 and bool(np.isin(beside, list(f'{separator}\n"'.encode())).all())
-
-
-def _parse(buffer: ColumnBuffer, column: Any, rows: Array | slice) -> tuple[Array, Array]:
-    """The values and word codes of some rows, from one look at each distinct text."""
-    column = column.unify_dictionaries()
-    which: Array = np.concatenate([np.from_dlpack(chunk.indices) for chunk in column.chunks])[rows]
-    words = column.chunk(0).dictionary.to_pylist()
-    values, codes = np.empty(len(words)), np.empty(len(words), np.int32)
-    needed = np.flatnonzero(np.bincount(which))
-    for at in range(0, len(needed), _BATCH):
-        tick()
-        part = needed[at : at + _BATCH]
-        values[part], codes[part] = buffer.parse([words[index] for index in part.tolist()])
-    return values[which], codes[which]
-
-
-def _single_spaced(block: bytes) -> bytes:
-    """Aligned text with one space between cells, and none at either end of a line."""
-    data = np.frombuffer(block.replace(b"\t", b" "), np.uint8)
-    drop = data == ord(" ")
-    drop[:-1] &= drop[1:] | (data[1:] == ord("\n"))
-    if drop.any():
-        data = data[~drop]
-    drop = data == ord(" ")
-    drop[1:] &= data[:-1] == ord("\n")
-    if drop.any():
-        data = data[~drop]
-    return data.tobytes()

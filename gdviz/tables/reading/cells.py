@@ -37,7 +37,7 @@ _DIGITS = {
     )
     for mark, group in (".,", ",.")
 }
-_PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?(?i:inf|infinity)", re.ASCII)
+PLAIN = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?(?i:inf|infinity)", re.ASCII)
 _LONGEST_NUMBER = 400
 """Characters. Any double fits when written with no exponent, and longer cells would slow the patterns."""
 _LONGEST_INFINITY = len("-infinity")
@@ -57,7 +57,7 @@ class Style:
     """Whether the first rows had only digits and missing values, so that a plain parser is worth trying on the rest."""
 
     def number(self, text: str) -> float | None:
-        if self.decimal == "." and len(text) < _LONGEST_NUMBER and _PLAIN.fullmatch(text):
+        if self.decimal == "." and len(text) < _LONGEST_NUMBER and PLAIN.fullmatch(text):
             return float(text)
         match = _match_formatted(text)
         if not match or _unit(match) not in ("", self.unit):
@@ -84,7 +84,7 @@ def tidy(cell: Cell) -> str:
 
 def kind(cell: Cell) -> str:
     """One letter: `n` a number, `u` a number with a unit, `w` a word, `?` a missing value, or a space if empty."""
-    if isinstance(cell, float) or (len(cell) < _LONGEST_NUMBER and _PLAIN.fullmatch(cell)):
+    if isinstance(cell, float) or (len(cell) < _LONGEST_NUMBER and PLAIN.fullmatch(cell)):
         return "n"
     text = tidy(cell)
     if not text:
@@ -94,7 +94,7 @@ def kind(cell: Cell) -> str:
     match = _match_formatted(text)
     if match and _marks(match):
         return "u" if match["unit"] else "n"
-    if len(text) <= _LONGEST_INFINITY and _PLAIN.fullmatch(text):
+    if len(text) <= _LONGEST_INFINITY and PLAIN.fullmatch(text):
         return "n"
     return "w"
 

@@ -11,6 +11,7 @@ from itertools import chain
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
 from gdviz.core.work import tick
+from gdviz.tables.reading import bulk
 from gdviz.tables.reading.body import build_table
 from gdviz.tables.reading.grid import READING_SHARE, CellGrid
 from gdviz.tables.reading.layout import HEAD_ROWS, NoTable, find_layout
@@ -19,8 +20,8 @@ from gdviz.tables.reading.split import Splitter, choose_splitter
 from gdviz.tables.table import Reading, Remark, Skipped, Table
 
 BLOCK_BYTES = 4 << 20
-BULK_BYTES = 1 << 20
-"""From this size on, Arrow repays the time that it takes to import."""
+BULK_BYTES = 1 << 17
+"""A smaller file is read in milliseconds without numpy's parser."""
 
 ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -185,9 +186,7 @@ def _add(grid: CellGrid, block: bytes, first: int, splitter: Splitter, decimal: 
     Given the `decimal` mark, it is parsed in bulk, and halved until only a few rows around each irregular one are left.
     """
     if decimal:
-        from gdviz.tables.reading.bulk import add_block
-
-        count = add_block(grid, block, first, splitter.separator, decimal)
+        count = bulk.add_block(grid, block, first, splitter.separator, decimal)
         if count:
             return count
         if len(block) > _SLICE_BYTES:

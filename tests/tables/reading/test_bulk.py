@@ -4,6 +4,8 @@ import io
 
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from gdviz.core.work import Cancelled, watched
 from gdviz.tables import read_table, read_text
@@ -22,6 +24,7 @@ def small_blocks(monkeypatch):
     def start():
         monkeypatch.setattr(text, "BULK_BYTES", 0)
         monkeypatch.setattr(text, "BLOCK_BYTES", 40_000)
+        monkeypatch.setattr(bulk, "_PIECE_BYTES", 1_500)
         monkeypatch.setattr(text, "_SLICE_BYTES", 4_000)
         monkeypatch.setattr(bulk, "add_block", lambda *given: taken.append(add_block(*given)) or taken[-1])
         return taken
@@ -55,6 +58,21 @@ def test_both_ways_agree(small_blocks, separator, decimal):
 @pytest.mark.parametrize("word", [*ODD, "5.", "1d3", "1e+", "--1", "1 2", "nan(1)", "+inf", "N/A", '"7"', '""', "1f"])
 def test_both_ways_agree_on_one_odd_cell(small_blocks, word):
     source = "x,y\n" + "1.5,2\n" * 600 + f"{word},3\n\n4,5\n"
+    plain = read_text(source, "t")
+    small_blocks()
+    assert content(read_text(source, "t")) == content(plain)
+
+
+CELLS = st.sampled_from([*ODD, "2,5", "1.234", "a.b, c", '"a\nb"', '"7"', "٣", "１２", "a\xa0b", "1\x0c2", "\0", " ", "缺失"])
+
+
+@given(st.sampled_from(",;\t ，"), st.dictionaries(st.tuples(st.integers(0, 199), st.integers(0, 3)), CELLS))
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_both_ways_agree_on_odd_cells_anywhere(small_blocks, monkeypatch, separator, odd):
+    row = ["1,25", "St.", "-3,5", "4"] if separator == ";" else ["1.25", "St.", "-3.5", "4"]
+    rows = [[odd.get((at, column), cell) for column, cell in enumerate(row)] for at in range(-500, 200)]
+    source = "\n".join(map(separator.join, ["wxyz", *rows]))
+    monkeypatch.setattr(text, "BULK_BYTES", np.inf)
     plain = read_text(source, "t")
     small_blocks()
     assert content(read_text(source, "t")) == content(plain)
