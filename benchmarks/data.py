@@ -44,7 +44,7 @@ def main():
         for digits in ("%.17g", "%.6f"):
             np.savetxt(path := Path(folder, "rows.csv"), np.column_stack([x, y]), digits, ",")
             own, peer = race(lambda: read_table(path), lambda: np.loadtxt(path, delimiter=","))
-            against(f"Reading 1e6 rows × 10, written as {digits}", own, "numpy.loadtxt", peer, "s", 1)
+            against(f"Reading 1e6 rows × 10, written as {digits}", own, "numpy.loadtxt", peer, "s", 1 / 1.5)
         in_the_window(path)
 
     def ours():

@@ -68,6 +68,7 @@ def waiting(**options):
     return process
 
 
+@pytest.mark.runs("torch")
 def test_a_fault_is_named_with_its_line_and_the_saved_file_says_the_same(watch):
     Path("train.py").write_text(FORGETFUL)
     status, out, err = watch("--json", "--save", "run.gdrec", "train.py")

@@ -18,7 +18,7 @@ from gdviz.engine import batch
 from gdviz.engine.batch import run_batch
 from gdviz.engine.ending.stop_rules import Past
 from gdviz.engine.ending.stopping import watch_for_end
-from gdviz.engine.kernel import choice, machine
+from gdviz.engine.kernel import choice
 from gdviz.engine.kernel.assembly import assembly
 from gdviz.engine.kernel.layout import Pass
 from gdviz.engine.plan import Plan
@@ -27,7 +27,7 @@ from gdviz.engine.stepper import Stepper
 from gdviz.engine.user_rule import adapted
 from gdviz.experiment.options import Options
 from gdviz.experiment.race import prepare
-from gdviz.formula import parse
+from gdviz.formula import machine, parse
 from gdviz.optimizers import BUILT_IN, Optimizer
 from gdviz.optimizers.compile.program import rule_program
 from gdviz.optimizers.schedules import schedule_from
@@ -255,7 +255,7 @@ gdviz.basins(function="himmelblau", optimizers="adam:lr=0.1", size=8, max_steps=
 assert "llvmlite" not in sys.modules
 sys.modules["llvmlite"] = None
 print(gdviz.basins(function="himmelblau", optimizers="adam:lr=0.1", size=200, max_steps=90, tol=0.01).steps.sum())
-from gdviz.engine.kernel.machine import is_loaded, machine
+from gdviz.formula.machine import is_loaded, machine
 assert is_loaded() and machine() is None
 """
 

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import av
 import numpy as np
 import pytest
+from av.video.reformatter import ColorRange, Colorspace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 
@@ -12,8 +13,10 @@ from gdviz.core.work import Cancelled, watched
 from gdviz.export.pacing import frame_steps
 from gdviz.export.runs import Finished
 from gdviz.export.staging import ExportScene
+from gdviz.export.table import _lines
 from gdviz.scene.theme import PRINT
 
+BT709 = {"src_colorspace": Colorspace.ITU709, "src_color_range": ColorRange.MPEG, "dst_color_range": ColorRange.JPEG}
 RACE = {"function": "himmelblau", "start": [0, 0], "optimizers": ["gd:lr=0.01", "adam:lr=0.1"], "max_steps": 60}
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -73,7 +76,11 @@ def test_video(tmp_path, kind):
     gdviz.save(tmp_path / f"a.{kind}", views="map", size=(480, 360), seconds=1, fps=20, **RACE)
     with av.open(tmp_path / f"a.{kind}") as file:
         stream = file.streams.video[0]
-        frames = np.array([frame.to_ndarray(format="rgb24") for frame in file.decode(stream)])
+        decoded = list(file.decode(stream))
+        assert kind == "gif" or (decoded[0].colorspace, decoded[0].color_range) == (Colorspace.ITU709, ColorRange.MPEG)
+        # Unless it is told, an older av decodes as BT.601 whatever the file says.
+        told = BT709 if kind == "mp4" else {}
+        frames = np.array([frame.to_ndarray(format="rgb24", **told) for frame in decoded])
         assert kind == "gif" or (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
     assert frames.shape == (20, 360, 480, 3)
     assert count(frames[-1], 1) > count(frames[0], 1) + 15
@@ -107,6 +114,13 @@ def test_a_cancelled_export_leaves_the_old_file(tmp_path, kind):
     with pytest.raises(Cancelled), watched(cancel):
         gdviz.save(path, formula="x^2", max_steps=5, overwrite=True)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
+def test_csv_spells_out_what_is_not_finite():
+    table = np.array([[0, 10.0, np.nan, np.inf], [1, 5e-324, -np.inf, 1.7976931348623157e308], [2, 0.1, -0.0, 1e22]])
+    rows = list(csv.reader(_lines('a "b" ],[ null.0,', table).decode().splitlines()))
+    assert {row[0] for row in rows} == {'a "b" ],[ null.0,'} and rows[0][1:] == ["0", "10", "", "inf"]
+    assert np.array([row[1:] for row in rows[1:]], float).tobytes() == table[1:].tobytes()
 
 
 def test_csv_has_every_digit_and_inert_names(tmp_path):

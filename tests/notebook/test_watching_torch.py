@@ -39,6 +39,7 @@ def test_a_script_is_told_and_can_save(capsys, tmp_path, qapp):
         gdviz.show(w, lr=0.1)
 
 
+@pytest.mark.runs("torch")
 def test_a_training_updates_in_its_cell():
     with kernel() as run:
         cell = run(TRAINING.format(pause=0.05))

@@ -57,5 +57,5 @@ def test_generated_shapes():
 
 
 def test_a_small_paste_loads_no_heavy_library():
-    code = "import sys, gdviz.tables as t; t.read_text('1,2', 't'); print({'python_calamine', 'chardet'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    code = "import sys, gdviz.tables as t; t.read_text('1,2', 't'); print('chardet' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -5,11 +5,12 @@ there a kernel leaves the function to numpy, and a map's cell still replays exac
 """
 
 import ctypes
-import sys
 from functools import cache
 from typing import Any
 
 import numpy as np
+
+from gdviz.formula.machine import c_library
 
 _C_NAMES = {name: name for name in ("exp", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh")}
 _C_NAMES |= {"arcsin": "asin", "arccos": "acos", "arctan": "atan", "float_power": "pow", "hypot": "hypot"}
@@ -21,19 +22,9 @@ _EDGES = [0.0, -0.0, 1.0, -1.0, 5e-324, 1e-300, -740.0, 710.0, 1e22, -1e300, np.
 
 
 @cache
-def _library() -> ctypes.CDLL | None:
-    for name in {"win32": ["ucrtbase"], "darwin": ["libSystem.dylib"]}.get(sys.platform, ["libm.so.6", None]):
-        try:
-            return ctypes.CDLL(name)
-        except OSError:
-            continue
-    return None
-
-
-@cache
 def c_function(name: str) -> int | None:
     """The address of the function that gives the same bits as numpy's of this name, if there is one."""
-    function: Any = getattr(_library(), _C_NAMES[name], None) if name in _C_NAMES else None
+    function: Any = getattr(c_library(), _C_NAMES[name], None) if name in _C_NAMES else None
     if function is None:
         return None
     ufunc, random = getattr(np, name), np.random.default_rng(0)

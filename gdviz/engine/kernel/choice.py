@@ -13,8 +13,8 @@ from gdviz.engine.blocks import Cursor
 from gdviz.engine.kernel.c_library import c_function
 from gdviz.engine.kernel.compiled import Compiled, Kernel
 from gdviz.engine.kernel.layout import INSTRUCTIONS, Recipe
-from gdviz.engine.kernel.machine import is_loaded, machine
 from gdviz.engine.plan import Plan
+from gdviz.formula.machine import is_loaded, machine
 from gdviz.optimizers.compile.program import graph_program, rule_program
 from gdviz.problems.objective import Objective
 

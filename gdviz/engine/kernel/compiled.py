@@ -13,10 +13,10 @@ from gdviz.core import Array
 from gdviz.engine.blocks import Block, Cursor, Held, Outline, Watch
 from gdviz.engine.kernel.assembly import HEADER, STRIP, assembly
 from gdviz.engine.kernel.layout import Call, Layout, Pass, Recipe
-from gdviz.engine.kernel.machine import Code, Machine
 from gdviz.engine.plan import Plan
 from gdviz.engine.randomness import noise_rows
 from gdviz.engine.threads import out_of_turn
+from gdviz.formula.machine import Code, Machine
 from gdviz.optimizers.compile.program import Bound, rule_inputs
 from gdviz.problems.objective import Objective
 
@@ -60,7 +60,8 @@ class Kernel:
             else:
                 order.append(len(segments))
                 segments.append(group)
-        self._code = Code(host, assembly(layout, segments, self.width), len(segments))
+        names = [f"steps{index}" for index in range(len(segments))]
+        self._code = Code(host, assembly(layout, segments, self.width), names)
         self.stages: list[Any] = [self._code.functions[each] if isinstance(each, int) else each for each in order]
 
 

@@ -16,6 +16,8 @@ _PIECE_BYTES = 1 << 17
 """numpy's parser holds the interpreter, so it is given a millisecond or two of text at a time."""
 _BATCH = 4_000
 """Texts that are looked up or parsed between two calls of `tick`."""
+_STRETCH = 500
+"""Cells that are converted at once. A stray word has only so many looked at one by one."""
 _GAPS = {form: "nan" for word in MISSING for form in (word, word.upper(), word.title())}
 _NOT_IN_ALIGNED = '"#%' + "".join(each for each in map(chr, range(0x3001)) if each.isspace() and each not in " \t\n")
 """Quotes, comments, and the spaces at which numpy would split a line but the reader of small files does not."""
@@ -84,7 +86,7 @@ class _Parser:
         except _Irregular:  # More often than not, a gap is to blame.
             cells = self._texts(lines)
             bare = cells[:, self._bare]
-            numbers = _numbers(bare.ravel().tolist()).reshape(bare.shape)
+            numbers = _numbers(bare)
             return numbers, bare[~np.isfinite(numbers)], cells[:, ~self._bare]
         odd = ~np.isfinite(numbers)
         if not odd.any():
@@ -139,8 +141,15 @@ def _batches(texts: list[str]) -> Iterator[list[str]]:
         yield texts[at : at + _BATCH]
 
 
-def _numbers(cells: list[str]) -> Array:
+def _numbers(cells: Array) -> Array:
     """NaN for each cell that is no plain number."""
+    texts, numbers = cells.ravel().tolist(), np.empty(cells.size)
+    for at in range(0, len(texts), _STRETCH):
+        numbers[at : at + _STRETCH] = _floats(texts[at : at + _STRETCH])
+    return numbers.reshape(cells.shape)
+
+
+def _floats(cells: list[str]) -> Array:
     cells = list(map(_GAPS.get, cells, cells))
     joined = "".join(cells)
     if joined.isascii() and "_" not in joined:  # `float` would take 1_0, and the digits of every script.

@@ -63,7 +63,9 @@ def test_both_ways_agree_on_one_odd_cell(small_blocks, word):
     assert content(read_text(source, "t")) == content(plain)
 
 
-CELLS = st.sampled_from([*ODD, "2,5", "1.234", "a.b, c", '"a\nb"', '"7"', "٣", "１２", "a\xa0b", "1\x0c2", "\0", " ", "缺失"])
+CELLS = st.sampled_from(
+    [*ODD, "2,5", "1.234", "a.b, c", '"a\nb"', '"7"', "٣", "１２", "a\xa0b", "1\x0c2", "\0", " ", "缺失"]
+)
 
 
 @given(st.sampled_from(",;\t ，"), st.dictionaries(st.tuples(st.integers(0, 199), st.integers(0, 3)), CELLS))

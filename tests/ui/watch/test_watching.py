@@ -322,6 +322,7 @@ for step in range(120):
 """
 
 
+@pytest.mark.runs("torch")
 def test_a_real_script_is_found_at_fault_and_fixed(ui, shown, tmp_path):
     script = tmp_path / "train.py"
     script.write_text(SCRIPT)

@@ -3,6 +3,7 @@
 import ctypes
 import sys
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -45,10 +46,24 @@ def machine() -> Machine | None:
     return Machine(llvm, target, features, 8 if "+avx512f" in features.split(",") else 4)
 
 
-class Code:
-    """The `functions` `steps0`, `steps1`, … of some assembly. All their memory is freed with this object."""
+@cache
+def c_library() -> ctypes.CDLL | None:
+    """The system's mathematical functions, which compiled code calls by their addresses."""
+    for name in {"win32": ["ucrtbase"], "darwin": ["libSystem.dylib"]}.get(sys.platform, ["libm.so.6", None]):
+        try:
+            return ctypes.CDLL(name)
+        except OSError:
+            continue
+    return None
 
-    def __init__(self, host: Machine, assembly: str, count: int) -> None:
+
+class Code:
+    """The `functions` of some assembly that have these `names`. Each takes a pointer and two 64-bit integers.
+
+    All their memory is freed with this object.
+    """
+
+    def __init__(self, host: Machine, assembly: str, names: Sequence[str]) -> None:
         llvm = host.llvm
         processor = llvm.get_host_cpu_name() if host.features else ""
         # The assembly is already as it should run. Optimising it takes three times as long, and gains a tenth.
@@ -57,7 +72,7 @@ class Code:
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(assembly, context), generator)
         weakref.finalize(self, _free, engine, context).atexit = False  # A worker may still be running in it then.
         engine.finalize_object()
-        self.functions = [_SIGNATURE(engine.get_function_address(f"steps{index}")) for index in range(count)]
+        self.functions = [_SIGNATURE(engine.get_function_address(name)) for name in names]
 
 
 def _free(engine: Any, context: Any) -> None:
