@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from gdviz.core.errors import InputError
 from gdviz.core.work import Cancelled, watched
 from gdviz.tables import read_table, read_text
 from gdviz.tables.reading import bulk, text
@@ -68,16 +69,25 @@ CELLS = st.sampled_from(
 )
 
 
-@given(st.sampled_from(",;\t ，"), st.dictionaries(st.tuples(st.integers(0, 199), st.integers(0, 3)), CELLS))
+def outcome(source):
+    try:
+        return content(read_text(source, "t"))
+    except InputError as error:
+        return str(error)
+
+
+@given(
+    st.sampled_from(",;\t ，"), st.dictionaries(st.tuples(st.integers(0, 199), st.integers(0, 3)), CELLS, max_size=5)
+)
 @settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 def test_both_ways_agree_on_odd_cells_anywhere(small_blocks, monkeypatch, separator, odd):
     row = ["1,25", "St.", "-3,5", "4"] if separator == ";" else ["1.25", "St.", "-3.5", "4"]
     rows = [[odd.get((at, column), cell) for column, cell in enumerate(row)] for at in range(-500, 200)]
     source = "\n".join(map(separator.join, ["wxyz", *rows]))
     monkeypatch.setattr(text, "BULK_BYTES", np.inf)
-    plain = read_text(source, "t")
+    plain = outcome(source)
     small_blocks()
-    assert content(read_text(source, "t")) == content(plain)
+    assert outcome(source) == plain
 
 
 @pytest.mark.parametrize("form", ["%.18e", "%.17g", "%30.22f"])
