@@ -13,6 +13,7 @@ from gdviz.recording import storage
 from gdviz.recording.program import Program
 from tests.recording.program.made_up import recording_of
 
+pytestmark = pytest.mark.runs("torch")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 
 FORGETFUL = """import torch
@@ -68,7 +69,6 @@ def waiting(**options):
     return process
 
 
-@pytest.mark.runs("torch")
 def test_a_fault_is_named_with_its_line_and_the_saved_file_says_the_same(watch):
     Path("train.py").write_text(FORGETFUL)
     status, out, err = watch("--json", "--save", "run.gdrec", "train.py")

@@ -16,6 +16,7 @@ from gdviz.recording import program as programs
 from gdviz.recording.program import Program
 from gdviz.recording.recorder.launcher import channel, output
 
+pytestmark = pytest.mark.runs("torch")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals or a shell script")
 
 SCRIPTS = {
