@@ -13,6 +13,7 @@ from gdviz.recording import storage
 from gdviz.recording.program import Program
 from tests.recording.program.made_up import recording_of
 
+pytestmark = pytest.mark.runs("torch")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
 
 FORGETFUL = """import torch
