@@ -227,7 +227,8 @@ class Trial:
         (self.work / "stand-in").mkdir()
         (self.work / "stand-in" / "torch.py").touch()
         (self.work / "train.py").write_text(
-            "import json, os, sys\njson.dump([sys.executable, os.environ['PYTHONPATH'], os.environ['PATH']], open('ran', 'w'))"
+            "import json, os, sys\n"
+            "json.dump([sys.executable, os.environ['PYTHONPATH'], os.environ['PATH']], open('ran', 'w'))"
         )
         self.gdviz("watch --no-window train.py", variables={"PYTHONPATH": "stand-in"})
         python, modules, programs = json.loads((self.work / "ran").read_text())

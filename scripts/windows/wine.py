@@ -21,7 +21,7 @@ _OVERRIDES = f"{_ABSENT};wbemprox=;ucrtbase,mscms=n,b;msvcp140,msvcp140_1,msvcp1
 """Python's `platform` aborts in Wine's WMI. Wine's own C++ runtime would hide one that the installer forgot."""
 
 
-def wait_for[Found](what: str, look: Callable[[], Found]) -> Found:
+def wait_for(what: str, look: Callable[[], Any]) -> Any:
     deadline = time.monotonic() + PATIENCE
     while not (found := look()):
         assert time.monotonic() < deadline, f"Waited in vain for {what}."
