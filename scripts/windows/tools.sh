@@ -8,7 +8,7 @@ need() {
   local each missing=0
   for each in "$@"; do
     if ! command -v "${each%%:*}" >/dev/null; then
-      echo "$(basename "$0") needs ${each%%:*}, which comes with ${each#*:}." >&2
+      echo "$(basename "$0") needs ${each%%:*}, which comes from ${each#*:}." >&2
       missing=1
     fi
   done

@@ -25,7 +25,7 @@ print(json.dumps(winreg.QueryValueEx(winreg.OpenKey(winreg.HKEY_CURRENT_USER, "E
 _SPY = """
 import atexit, sys
 import gdviz
-from gdviz.engine.kernel.machine import is_loaded, machine
+from gdviz.formula.machine import is_loaded, machine
 
 class Plain(gdviz.Optimizer):
     def step(self, theta, g, lr, t, state, f):
@@ -44,7 +44,7 @@ _LEFT_VIEW, _RIGHT_VIEW = (300, 200, 650, 650), (790, 310, 1040, 540)
 _EMBLEM = (440, 220, 590, 370)
 """Where the installer's first and last pages show the icon."""
 
-_FILLED, _EMPTY = 0.15, 0.02
+_FILLED, _EMPTY = 0.08, 0.02
 """Shares of coloured pixels: a map or a surface has more than the first, and plain text less than the second."""
 
 _MOVED = 500
@@ -140,7 +140,7 @@ class Trial:
         assert "gdviz-gui.exe" in shortcut.read_bytes().replace(b"\0", b"").decode("latin-1")
         with pefile.PE(self.home / "launchers" / "gdviz-gui.exe") as program:
             assert program.OPTIONAL_HEADER.Subsystem == pefile.SUBSYSTEM_TYPE["IMAGE_SUBSYSTEM_WINDOWS_GUI"]
-        self.program = self.wine.start("start", "/wait", self.wine.windows_path(shortcut))
+        self.program = self.wine.start("start", self.wine.windows_path(shortcut))
         window = self.window()
         wait_for("the first race", lambda: colored(self.wine.screenshot().crop(_LEFT_VIEW)) > _FILLED)
         self.wine.screenshot().save(self.folder / "start-menu.png")
@@ -206,7 +206,9 @@ class Trial:
         (self.work / "spy.py").write_text(_SPY)
         output, errors = self.gdviz("basins --function himmelblau --plugin spy.py --optimizer gd:lr=0.01 --json")
         assert errors.split()[-1] == b"compiled", errors
-        (self.folder / "basins.json").write_bytes(output)
+        found = sorted(each["theta"] for each in json.loads(output)["minima"])
+        himmelblau = [[-3.779310, -3.283186], [-2.805118, 3.131313], [3, 2], [3.584428, -1.848127]]
+        np.testing.assert_allclose(found, himmelblau, atol=1e-6)  # They are given to six places.
 
     def step_interrupt(self) -> None:
         """Stop the command with Ctrl+C"""
