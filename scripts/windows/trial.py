@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import shutil
+import signal
 import sys
 import time
 import tomllib
@@ -270,6 +271,7 @@ def main(installer: Path, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     trial = Trial(installer, folder)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Wine and Xvfb must not be left running.
     try:
         for step in (value for name, value in vars(Trial).items() if name.startswith("step_")):
             print(step.__doc__, end="… ", flush=True)
