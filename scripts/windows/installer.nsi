@@ -29,7 +29,6 @@ VIAddVersionKey /LANG=0 LegalCopyright ""
 !define MUI_ICON "${BUILD}/gdviz.ico"
 !define MUI_UNICON "${BUILD}/gdviz.ico"
 !define MUI_WELCOMEFINISHPAGE_BITMAP "${BUILD}/side.bmp"
-!define MUI_WELCOMEFINISHPAGE_BITMAP_STRETCH AspectFitHeight
 !define MUI_WELCOMEPAGE_TEXT "$(Welcome)"
 !define MUI_FINISHPAGE_TEXT "$(Finished)"
 !define MUI_FINISHPAGE_TEXT_LARGE
