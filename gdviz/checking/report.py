@@ -37,7 +37,8 @@ def report(outcome: Outcome, rated: bool) -> Report:
     alignment = comparison.alignment
     lr = alignment.program.plan.lr
     mistake = _mistake(outcome)
-    has_rate = rated or outcome.conclusion not in (Conclusion.TOO_LITTLE, Conclusion.UNEXPLAINED)
+    is_explained = outcome.conclusion not in (Conclusion.TOO_LITTLE, Conclusion.UNEXPLAINED)
+    has_rate = rated or is_explained or outcome.may_be_uphill
     warning = RateWarning()
     values: dict[str, float] = {}
     if has_rate:
@@ -56,11 +57,18 @@ def report(outcome: Outcome, rated: bool) -> Report:
             parts.insert(0, _first_wrong(comparison))
     elif outcome.conclusion is Conclusion.RIGHT:
         ok, parts = True, _praise(comparison)
+    elif outcome.may_be_uphill:
+        parts = [_("Right steps at a rate of {lr} give your losses.").format(lr=show(lr))]
     else:
         parts = _doubts(outcome, has_rate)
     parts += [warning.message, nan_in_loss(alignment.variant.race, alignment.printout, comparison.saturates)]
     if not has_rate:
         parts.append(_("Give your rate, too."))
+    elif outcome.may_be_uphill:
+        parts += [
+            _("A wrong sign could give such losses too, and the loss alone cannot rule that out."),
+            what_to_print(),
+        ]
     elif not rated:
         inferred = _("The rate {lr} was inferred from your steps. If yours is another, set it and check again.")
         parts.append(inferred.format(lr=show(lr)))

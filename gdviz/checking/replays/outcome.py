@@ -35,6 +35,8 @@ class Outcome:
     comparison: Comparison
     suspects: tuple[Comparison, ...] = ()
     slips: tuple[int, ...] = ()
+    may_be_uphill: bool = False
+    """Whether the only doubt is that steps uphill, at another rate, give the same growing losses."""
 
 
 def unexplained(candidates: list[Alignment], rated: bool, work: Work) -> Outcome:

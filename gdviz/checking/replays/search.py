@@ -116,7 +116,7 @@ class Search:
             elif not alignment.variant.is_meant:
                 return Outcome(Conclusion.NOT_AS_SET, comparison)
             elif not self.rated and not alignment.printout.parameters and with_fitted_factor(alignment, (-1,)):
-                return Outcome(Conclusion.TOO_LITTLE, comparison)  # Steps uphill and steps that overshoot look alike.
+                return Outcome(Conclusion.TOO_LITTLE, comparison, may_be_uphill=True)
             else:
                 rival = self._as_a_factor(alignment)
                 if rival:

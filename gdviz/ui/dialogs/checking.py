@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, QSize, Qt
-from PySide6.QtWidgets import QDialog, QHeaderView, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QDockWidget, QHeaderView, QPlainTextEdit, QWidget
 
 from gdviz.checking import Check, check_gradient, check_trace, read_printout
 from gdviz.core.errors import InputError
@@ -30,7 +30,7 @@ class CheckDialog(QDialog):
 
     def __init__(self, parent: QWidget, context: Context) -> None:
         super().__init__(parent)
-        self.context, self.controller = context, context.controller
+        self._window, self.context, self.controller = parent, context, context.controller
         intro = _(
             "Set up your problem and optimizer in the window, and the rate if you know it. Then paste your printout."
         )
@@ -57,7 +57,9 @@ class CheckDialog(QDialog):
         for index in 2, 3:
             header.setSectionResizeMode(index, QHeaderView.ResizeMode.Stretch)
         actions = row(self.open_button, None, self.check_printout)
-        answer = self.verdict, self.rows, self.notes
+        help = _("Close this, and see the findings and a tried fix in the Result dock.")
+        self.to_fix = button(_("Show the cause and the fix"), self._show_findings, help)
+        answer = self.verdict, row(self.to_fix, None), self.rows, self.notes
         fill(self, _("Check my work"), label(intro), self.printout, actions, self._form, *answer)
         self.resize(_SIZE)
         self.move(parent.geometry().bottomRight() - QPoint(540, 440))  # Clear of the map, where the paths will show.
@@ -95,12 +97,25 @@ class CheckDialog(QDialog):
         say(self.notes, notes)
         set_role(self.verdict, role)
         self.rows.hide()
+        self.to_fix.hide()
+
+    def _show_findings(self) -> None:
+        """On a small screen the dialog lies over them."""
+        self.hide()
+        self.context.playback.seek(math.inf)
+        dock = self._window.findChild(QDockWidget, "result")
+        if dock:
+            dock.show()
+            dock.raise_()
 
     def _show(self, base: Experiment, result: Check) -> None:
+        bottom = self.geometry().bottom()
         self._say(result.message.removesuffix(result.notes), result.notes)
         self._show_rows(result)
-        self._make_room()
-        if result.shown and self.controller.experiment.but(view=base.view) == base:
+        is_current = self.controller.experiment.but(view=base.view) == base
+        self.to_fix.setVisible(is_current and result.shown is not None and "lr_limit" in result.values)
+        self._make_room(bottom)
+        if result.shown and is_current:
             if result.shown.start != base.start:
                 self._adopted_start = result.shown.start
             self.controller.edit(result.shown)
@@ -125,10 +140,10 @@ class CheckDialog(QDialog):
         self.rows.fill(cells)
         self.rows.setVisible(bool(cells))
 
-    def _make_room(self) -> None:
-        """Grow upwards to hold the whole answer, and stay on the screen."""
+    def _make_room(self, bottom: int) -> None:
+        """Grow upwards from `bottom` to hold the whole answer, and stay on the screen."""
         height = max(self.height(), self.heightForWidth(self.width()) - self.printout.sizeHint().height() + _LEAST_TEXT)
-        top = max(self.screen().availableGeometry().top() + 30, self.geometry().bottom() + 1 - height)
+        top = max(self.screen().availableGeometry().top() + 30, bottom + 1 - height)
         self.setGeometry(self.geometry().left(), top, self.width(), height)
 
     def _checked(self, experiment: Experiment, text: str) -> Check:
