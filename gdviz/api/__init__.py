@@ -10,7 +10,6 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Unpack, cast, overload
 
@@ -20,12 +19,12 @@ from gdviz.analysis import tune as tuner
 from gdviz.analysis.mapping import basins_of, sweep_of
 from gdviz.api.displayed import Displayed
 from gdviz.api.marking import assigned_scene, mark
-from gdviz.api.paths import check_paths, iterates
+from gdviz.api.paths import check_paths, steps_in
 from gdviz.api.results import Basins, Check, Result, Sweep, TunedResult, displayed_as
 from gdviz.api.sources import File, Source, earlier_race, options_of, prepared, recording_of, remember, with_its_file
 from gdviz.api.watching_cost import CostWatch
 from gdviz.api.watching_torch import TorchWatch
-from gdviz.checking import check_gradient, check_trace, read_printout
+from gdviz.checking import check_gradient, check_trace
 from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.files import WouldLose, protect_inputs
@@ -42,7 +41,7 @@ from gdviz.export.figures.options import FIGURE_OPTIONS, FigureOptions
 from gdviz.export.notebook.cell import display, in_notebook, ipython
 from gdviz.export.notebook.drawing import can_open_window
 from gdviz.export.overwriting import protect_work
-from gdviz.export.request import Request
+from gdviz.export.request import Request, layout_with
 from gdviz.homework.assignment import write_student_copy
 from gdviz.homework.judging import breach
 from gdviz.optimizers import OPTIMIZERS, Optimizer
@@ -157,6 +156,7 @@ def save(
 
     Args:
         file: its suffix says what to write: .png, .svg or .pdf; .gif or .mp4; .html; .csv; .py; or .toml.
+            A .toml file keeps a figure's options for later exports.
             A watched PyTorch training makes a figure, a table or a recording, .gdrec.
         source: as for `run`.
         paths: as for `show`.
@@ -181,16 +181,19 @@ def save(
         request = Request.of(
             file, views, size, theme, step, seconds, fps, orbit, isinstance(source, TorchWatch), figure
         )
-    else:
-        for name in figure:
+    if isinstance(source, TorchWatch):
+        for name in figure if request is None else ():
             note = _("--{option} has no effect on a .{kind} file.")
             warnings.warn(note.format(option=name.replace("_", "-"), kind=Path(file).suffix[1:]), stacklevel=2)
-    if isinstance(source, TorchWatch):
         _save_recording(recording_of(source, paths, setup), file, request, overwrite)
         return
     asked = options_of(source, setup)
     document, index, race = prepared(source, asked, paths)
     check_paths(race)
+    if request is None and (figure or views or size or theme):
+        scene = document.scenes[index]
+        layout = layout_with(scene.view.figure, views, size, theme, figure)
+        document = document.with_scene(index, scene.with_view(figure=layout))
     inputs = [*saving.inputs_of(asked), *_code_files(asked.function)]
     is_page = request is not None and request.kind == "html"
     with _keeping_other_work():
@@ -282,7 +285,8 @@ def check(source: Source = None, /, *, trace: Any = None, derived: str | None = 
 
     Args:
         source: as for `run`.
-        trace: your program's iterates, the start first: an array or tensors of shape (N, D), or a file of its printout.
+        trace: your program's iterates, the start first: an array or tensors of shape (N, D). Or its printout, as text
+            or a file.
         derived: a gradient that you worked out, with one formula for each parameter, such as "2x, 4y".
         **setup: as for `run`: what your program was meant to do.
 
@@ -295,8 +299,7 @@ def check(source: Source = None, /, *, trace: Any = None, derived: str | None = 
     experiment = options_of(source, setup).experiment()
     if derived is not None:
         return displayed_as(Check, check_gradient(experiment, derived))
-    steps = read_printout(Path(trace)) if isinstance(trace, str | PathLike) else iterates("trace", trace)
-    return displayed_as(Check, check_trace(experiment, steps, scaled="scale" in setup))
+    return displayed_as(Check, check_trace(experiment, steps_in(trace), scaled="scale" in setup))
 
 
 @overload

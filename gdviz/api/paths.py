@@ -1,10 +1,13 @@
 """Descents that were recorded elsewhere, as arrays, tensors or lists."""
 
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gdviz.checking import read_printout
 from gdviz.core import Array
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
@@ -29,6 +32,15 @@ def check_paths(race: Race) -> None:
     """Refuse a recorded path that does not suit the race's problem."""
     for index in range(len(race.experiment.paths)):
         race.recorded(index)
+
+
+def steps_in(trace: Any) -> str | Array:
+    """A printout, from its file or as text of several lines, or else the iterates."""
+    if isinstance(trace, str) and "\n" in trace:
+        return trace
+    if isinstance(trace, str | PathLike):
+        return read_printout(Path(trace))
+    return iterates("trace", trace)
 
 
 def iterates(name: str, given: Any) -> Array:

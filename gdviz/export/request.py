@@ -146,6 +146,20 @@ class Request:
         return max(2, round(self.seconds * self.fps))
 
 
+def layout_with(
+    layout: FigureLayout,
+    views: str | Sequence[str] | None,
+    size: str | Sequence[int] | None,
+    theme: str | None,
+    options: Mapping[str, Any],
+) -> FigureLayout:
+    """An experiment's layout with these options, which are as for `Request.of`, for its file to keep."""
+    request = Request.of("figure.pdf", size=size, theme=theme, options=options).following(layout)
+    names = _views(views or layout.views, [name for name in VIEW_NAMES if name != "basins"])
+    request.page(max(len(names), 1))
+    return FigureLayout().but(views=names, size=request.size, theme=request.theme, **request.options)
+
+
 def usual_size(kind: str, views: int) -> Size:
     if kind in VIDEOS:
         if kind == "gif":
