@@ -59,7 +59,8 @@ def described(result: Result, more: str = "") -> Iterator[Block]:
         scale = _(SCALE_WORDS[problem.scale if f.scaled else "none"])
         yield line.format(target=fit.data.target_title, features=features, rows=f.rows, model=model, scale=scale)
         yield _task(fit)
-        yield fit.loss.formula + _l1_term(result)
+        loss, comma, definition = fit.loss.formula.partition(", ")
+        yield loss + _l1_term(result) + comma + definition
         yield from f.notes
     if f.constraints:
         region = f.constraints.region
