@@ -25,7 +25,9 @@ class HandoutDialog(QDialog):
         self.context, place = context, context.controller.history.now
         about = label(_("One file with the words and animations. It opens in any browser, offline and on a phone."))
         self.answers = check(_("Include the answers, folded away"), _ignore, _("If not, the file holds no answers."))
-        self.answers.setChecked(True)
+        is_own = context.session.path is not None or not place.document.about.order
+        is_homework = is_own and any(scene.goal for scene in place.document.scenes)
+        self.answers.setChecked(not is_homework)
         self.alone = check(_("This scene only"), _ignore, _("Leave out the lesson's other scenes."))
         help = _("The words and answers describe the set-ups as they were written.")
         self.changed = check(_("With my changes to the set-ups"), _ignore, help)
@@ -41,12 +43,10 @@ class HandoutDialog(QDialog):
 
     def document(self) -> Document:
         """A scene that has strayed from its words goes back to how it was written, unless the change is asked for."""
-        place = self.context.controller.history.now
-        document = place.document
-        if not self.changed.isChecked():
-            for index in place.strays:
-                document = document.with_scene(index, place.written[index])
-        return document
+        history = self.context.controller.history
+        if self.changed.isChecked():
+            return history.now.document
+        return history.without_strays()
 
     def _choose_file(self) -> None:
         path, folder = self.context.session.path, Path(str(self.context.settings.value("export/folder", "")))

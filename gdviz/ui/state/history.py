@@ -77,6 +77,22 @@ class History:
         """With other view options, which undo does not count."""
         return self.looking(self.now.holding(self.now.experiment.with_view(**changes)))
 
+    def as_written(self, index: int) -> Experiment:
+        """A page without the changes to its runs. Annotations and sliders that were made before those are kept."""
+        written = self.now.written[index]
+        for place in (self.now, *reversed(self.past)):
+            for page, its_written in zip(place.document.scenes, place.written, strict=True):
+                if its_written is written and page.runs == written.runs:
+                    return written.with_view(annotations=page.view.annotations, sliders=page.view.sliders)
+        return written
+
+    def without_strays(self) -> Document:
+        """The document, with each page whose runs have strayed from its words put back."""
+        document = self.now.document
+        for index in self.now.strays:
+            document = document.with_scene(index, self.as_written(index))
+        return document
+
     def undone(self) -> "History":
         if self.past:
             return History(self.past[-1], self.past[:-1], (self.now, *self.future))

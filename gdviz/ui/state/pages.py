@@ -41,7 +41,7 @@ class Pages:
             page = page.with_view(camera=shown.view.camera)
         if adding and self.in_lesson:
             if restoring:
-                place = place.holding(place.written[index])
+                place = place.rewritten(self.controller.history.as_written(index))
             place = place.rearranged(sorted([index, *range(len(place.written))]), index + 1)
         place = place.rewritten(page)
         about = place.document.about.but(title=lesson, order=0)

@@ -131,14 +131,18 @@ class Session(QObject):
             self.timer.start(_LARGE_RESCUE_MS if large else _RESCUE_MS)
         self.changed.emit()
 
-    def show(self, document: Document, path: Path | None = None, index: int = 0) -> None:
-        """Open a document. If it cannot run, the one that was open stays."""
+    def show(
+        self, document: Document, path: Path | None = None, index: int = 0, then: Callable[[], object] | None = None
+    ) -> None:
+        """Open a document, and call `then`. If it cannot run, the one that was open stays."""
         self._opened += 1
         place = Place(document, min(index, len(document.scenes) - 1))
 
         def shown() -> None:
             self._origin = storage.origin_of(document)
             self.adopt(document, path)
+            if then:
+                then()
 
         self.controller.open(place, then=shown)
 
