@@ -163,6 +163,12 @@ class Scene(BaseScene[Runner]):
         return self.landscape.box
 
     @property
+    def start_is_free(self) -> bool:
+        """Whether the start can be dragged: in the window, unless a goal locks it."""
+        goal = self.race.experiment.goal
+        return self.handles and (goal is None or "start" in goal.free)
+
+    @property
     def fills_map(self) -> bool:
         """Whether the map may show more than the `box`. A figure may not, nor basins, whose shares are of the box."""
         return self.handles and not self.view.basins

@@ -160,7 +160,7 @@ class MapView(PlotView[Scene]):
         scene, chosen = self.shown, self.shown.chosen
         self.paint_trails(painter, viewport)
         if self.area.contains(*self._start()):
-            marks.start_handle(painter, self._start(), scene.theme, scene.handles)
+            marks.start_handle(painter, self._start(), scene.theme, scene.start_is_free)
         here = self._landscape.plane.project(chosen.trace.held(chosen.step(scene.at))[1])
         if inside(to_units(here, scene.box)):
             painter.save()
@@ -168,12 +168,14 @@ class MapView(PlotView[Scene]):
             paint_ellipse(painter, scene, lambda offsets: self.pixels(here + offsets), self.area)
             painter.restore()
             key = paint_step_geometry(self._canvas(painter, list(self._labels)))
-            paint_terms(painter, scene, lambda offsets: self.pixels(here + offsets), self.area, key, self.room)
+            room = QRectF(self.room)
+            room.setRight(self.area.right())  # Beyond it is the colour bar.
+            paint_terms(painter, scene, lambda offsets: self.pixels(here + offsets), self.area, key, room)
         self.trails.paint_heads(painter, viewport, scene.at, scene.theme, chosen)
 
     def grab_at(self, at: QPointF) -> Drag | None:
         near = np.hypot(*(self._start() - (at.x(), at.y()))) < START_GRAB_RADIUS * self.shown.theme.scale
-        if near:
+        if near and self.shown.start_is_free:
             return lambda to, dragging: self.intents.start_moved.emit(self.point_at(to), dragging)
         if self._landscape.feasibility:
             return grab_boundary(self.shown, self._landscape.feasibility, self.pixels, self.point_at, at, self.intents)

@@ -103,7 +103,7 @@ class CurveView(PlotView[Scene]):
             marks.crosses(painter, spots[inside(to_units(scene.survey.minima, scene.box))], theme)
         self.paint_trails(painter, viewport)
         if self.area.contains(*self._start()):
-            marks.start_handle(painter, self._start(), theme, scene.handles)
+            marks.start_handle(painter, self._start(), theme, scene.start_is_free)
         if not scene.chosen.hidden:
             self._paint_step(painter)
         self.trails.paint_heads(painter, viewport, scene.at, theme, scene.chosen)
@@ -152,7 +152,7 @@ class CurveView(PlotView[Scene]):
 
     def grab_at(self, at: QPointF) -> Drag | None:
         near = np.hypot(*(self._start() - (at.x(), at.y()))) < START_GRAB_RADIUS * self.shown.theme.scale
-        if near:
+        if near and self.shown.start_is_free:
             return lambda to, dragging: self.intents.start_moved.emit(self.point_at(to)[:1], dragging)
         if self._feasibility:
             return grab_boundary(self.shown, self._feasibility, self.pixels, self.point_at, at, self.intents)
