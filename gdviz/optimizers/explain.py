@@ -36,6 +36,7 @@ _SYMBOLS = {"lr": "η", "beta": "β", "beta1": "β₁", "beta2": "β₂", "eps":
 _SYMBOLS |= {"nu": "ν", "nu1": "ν₁", "nu2": "ν₂", "delta": "δ"}
 _WORDS = {N_("lr"), N_("noise"), N_("clip"), N_("weight_decay"), N_("condition")}
 _WORDS |= {N_("warmup"), N_("every"), N_("factor"), N_("decay"), N_("std")}
+_WORDS |= {N_("search"), N_("memory"), N_("radius"), N_("growth"), N_("target")}
 """The names of settings that are words, and so are translated."""
 
 # operation: template, how tightly it binds, how tightly each argument must bind to go without brackets

@@ -6,15 +6,15 @@ from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
 from gdviz.core.settings import join_spec, split_spec
 from gdviz.core.text import listed
-from gdviz.experiment.changes import with_problem
 from gdviz.experiment.experiment import BATCH_SIZE
 from gdviz.problems.fits.losses import LOSSES
 from gdviz.problems.kinds import L2
-from gdviz.problems.models.specs import MODELS, SCALINGS, FormulaSpec
+from gdviz.problems.models.specs import MODELS, FormulaSpec
 from gdviz.tables import UnclearTarget
 from gdviz.ui.docks.fit_parts import GeneratedPart, NetworkPart, ValidationPart
 from gdviz.ui.docks.formula_box import FormulaBox
 from gdviz.ui.docks.panel import Panel
+from gdviz.ui.docks.parts.choices import ScalingChoice
 from gdviz.ui.docks.parts.constants import ConstantsPart
 from gdviz.ui.fields import Choice, Form, SettingsForm, TextField
 from gdviz.ui.sources import Sources
@@ -53,13 +53,7 @@ class DataPanel(Panel):
         self.loss.picked.connect(lambda name: self._set(loss=name))
         self.loss_settings = SettingsForm(self._set_loss_setting)
         self.model_formula, self.loss_formula = FormulaLabel(), FormulaLabel()
-        help = _(
-            "The coordinates that the optimizer moves in. Standard gives each feature mean 0 and standard deviation 1. "
-            "Automatic also whitens where that is not enough. Results are always in the file's own units."
-        )
-        scalings = {name: _(title) for name, title in SCALINGS.items()}
-        self.scale = scaling.add(_("Scaling"), Choice(scalings), help)
-        self.scale.picked.connect(self._set_scale)
+        self.scale = ScalingChoice(context, scaling, self._report)
         self.l2 = rare.number("L2", L2, lambda value, dragging, report: self._set(dragging, report, l2=value))
         help = _("The weights that are penalised: raw, or scaled as for standardised features.")
         self.penalize = rare.add(_("Penalise"), Choice({"raw": _("Raw weights"), "scaled": _("Scaled weights")}), help)
@@ -94,7 +88,7 @@ class DataPanel(Panel):
         for field, name in ((self.units, "mlp"), (self.formula, "formula")):
             self.form.show_row(field, kind == name)
         self.constants.refresh()
-        self.scale.set_value(problem.scale_in_effect)
+        self.scale.refresh()
         self.l2.set_value(problem.l2)
         self.penalize.set_value(problem.penalize)
         self._rare.show_row(self.penalize, bool(problem.l2) and not problem.model.names_columns)
@@ -128,7 +122,6 @@ class DataPanel(Panel):
             self.degree: ("model", "degree"),
             self.units: ("model", "width"),
             self.formula: ("model",),
-            self.scale: ("scale",),
             self.l2: ("l2",),
             self.penalize: ("penalize",),
             self.batch: ("batch_size",),
@@ -171,17 +164,6 @@ class DataPanel(Panel):
 
     def _set_loss_setting(self, name: str, value: float, dragging: bool, report: Report) -> None:
         self._set(dragging, report, loss=join_spec(self.loss.value(), {name: value}))
-
-    def _set_scale(self, scale: str) -> None:
-        """No rate suits two scalings, so those that were not typed are chosen again."""
-        experiment = self.context.edits.with_free_rates(self.controller.experiment)
-        assert experiment.problem.fit is not None
-        try:
-            problem = experiment.problem.fit.with_scale(scale)
-        except InputError as error:
-            self._refuse_model(error)
-        else:
-            self.controller.edit(with_problem(experiment, problem), report=self._report)
 
     def _set_batch(self, size: int | None, dragging: bool, report: Report) -> None:
         self.controller.edit(self.controller.experiment.but(batch_size=size), dragging, report=report)

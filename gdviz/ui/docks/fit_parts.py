@@ -6,13 +6,14 @@ from PySide6.QtWidgets import QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _
-from gdviz.core.settings import Setting, join_spec, split_spec
+from gdviz.core.settings import Setting, join_spec
 from gdviz.experiment.changes import with_problem
 from gdviz.experiment.experiment import EARLY_STOP
 from gdviz.problems.kinds import VALIDATION, FitProblem
-from gdviz.problems.models.activations import ACTIVATIONS, activation_from
-from gdviz.problems.models.first_weights import INITIALIZERS, initializer_from
+from gdviz.problems.models.activations import activation_from
+from gdviz.problems.models.first_weights import initializer_from
 from gdviz.tables import generate
+from gdviz.ui.docks.parts.choices import ActivationChoice, FirstWeightsChoice
 from gdviz.ui.fields import Choice, Form, NumberField, SettingsForm
 from gdviz.ui.sources import Sources
 from gdviz.ui.state.context import Context
@@ -29,15 +30,12 @@ class NetworkPart(QWidget):
     def __init__(self, context: Context, beside: Form) -> None:
         super().__init__()
         self.context, self._beside = context, beside
-        activations = {name: _(each.title) for name, each in ACTIVATIONS.items()}
-        self.activation = beside.add(_("Activation"), Choice(activations), _("What each hidden unit does to its sum."))
-        self.activation.picked.connect(lambda name: self._set(activation=name))
+        self.activation = ActivationChoice(context, beside, self._report)
         form, self.error = Form(), label("", "error")
         tasks = {"classify": _("Classify"), "regress": _("Regress")}
         self.task = form.add(_("Task"), Choice(tasks), _("Whether the target holds classes or amounts."))
         self.task.picked.connect(lambda task: self._set(task=task))
-        self.init = form.add(_("First weights"), Choice(), _("How the weights are drawn before the first step."))
-        self.init.picked.connect(lambda name: self._set(init=name))
+        self.init = FirstWeightsChoice(context, form, self._report)
         self.init_settings = SettingsForm(self._set_init_setting)
         self.fold = Fold(_("Task and first weights"), form, self.init_settings)
         boxed(column(self.fold, self.error), into=self)
@@ -46,19 +44,14 @@ class NetworkPart(QWidget):
     def refresh(self, problem: FitProblem) -> None:
         self.setVisible(problem.model.has_layers)
         self._beside.show_row(self.activation, problem.model.has_layers)
-        activation = activation_from(problem.activation)
-        self.activation.set_value(next(name for name, kind in ACTIVATIONS.items() if kind is type(activation)))
-        titles = {name: _(each.title) for name, each in INITIALIZERS.items()}
-        self.init.offer({"": _("Automatic ({name})").format(name=titles[activation.init])} | titles)
-        self.init.set_value(split_spec(problem.init)[0])
-        initializer = initializer_from(problem.init or activation.init)
+        self.activation.refresh()
+        self.init.refresh()
+        initializer = initializer_from(problem.init or activation_from(problem.activation).init)
         self.init_settings.set_values(initializer.settings().values(), initializer.values())
         controller = self.context.controller
         self.fold.suggest(bool(problem.init or (controller.experiment.goal and controller.allows("init"))))
-        self.activation.setEnabled(controller.allows("activation"))
         self.task.setEnabled(controller.allows())
-        for widget in self.init, self.init_settings:
-            widget.setEnabled(controller.allows("init"))
+        self.init_settings.setEnabled(controller.allows("init"))
 
     def _set(self, dragging: bool = False, report: Report | None = None, **changes: object) -> None:
         """The start, and rates that were not typed, are chosen again."""

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDockWidget, QScrollArea, QWidget
 
 from gdviz.experiment.experiment import Camera
 from gdviz.scene.scene import Scene
+from gdviz.ui.docks.parts.free_fields import FreeFieldScroller
 from gdviz.ui.state.context import Context
 
 _READING_SECONDS = 0.1
@@ -17,6 +18,9 @@ _READING_SECONDS = 0.1
 
 class Panel(QWidget):
     """`refresh` follows edits and `follow` the playhead. Neither runs while the panel cannot be seen."""
+
+    has_settings = False
+    """Whether a goal locks some of its fields, and may leave others free."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -80,6 +84,8 @@ class Dock(QDockWidget):
         self._scroll.setWidget(panel)
         self.setWidget(self._scroll)
         self.visibilityChanged.connect(self._seen)
+        if isinstance(panel, Panel) and panel.has_settings:
+            FreeFieldScroller(self._scroll, panel.controller)
 
     def _seen(self, on: bool) -> None:
         self.panel.setVisible(on)  # Behind another tab, a dock is only moved out of sight.

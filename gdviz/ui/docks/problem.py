@@ -30,6 +30,8 @@ _MOST_NUMBERS = 500
 
 
 class ProblemPanel(Panel):
+    has_settings = True
+
     def __init__(self, context: Context, sources: Sources, data_menu: QMenu) -> None:
         super().__init__(context)
         edits = context.edits

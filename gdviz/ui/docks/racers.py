@@ -8,13 +8,14 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem, QToolButton
 
 from gdviz.core.i18n import _, sentences
 from gdviz.core.numbers import show
-from gdviz.core.settings import join_spec, split_spec
+from gdviz.core.settings import join_spec
 from gdviz.experiment.experiment import BATCH_SIZE, CLIP, LR, MAX_STEPS, MOST_RACERS, NOISE, Racer
 from gdviz.optimizers import OPTIMIZERS, title_of
-from gdviz.optimizers.schedules import SCHEDULES, schedule_from
+from gdviz.optimizers.schedules import schedule_from
 from gdviz.ui.docks.panel import Panel
+from gdviz.ui.docks.parts.choices import ScheduleChoice
 from gdviz.ui.docks.parts.rules import RuleChoice, RuleMenu
-from gdviz.ui.fields import Choice, Form, NumberField, SettingsForm, describe
+from gdviz.ui.fields import Form, NumberField, SettingsForm, describe
 from gdviz.ui.state.context import Context
 from gdviz.ui.state.listener import Report
 from gdviz.ui.style import racer_icon
@@ -22,6 +23,8 @@ from gdviz.ui.widgets import Fold, boxed, button, column, label, row, say, tool
 
 
 class RacersPanel(Panel):
+    has_settings = True
+
     def __init__(self, context: Context, pick_plugin: Callable[[], None]) -> None:
         super().__init__(context)
         self.list = QListWidget()
@@ -56,9 +59,7 @@ class RacersPanel(Panel):
         )
         self._rates = form
         self.settings = SettingsForm(self._set_setting)
-        schedules = {name: _(schedule.title) for name, schedule in SCHEDULES.items()}
-        self.schedule = timing.add(_("Schedule"), Choice(schedules), _("How the rate changes over the run."))
-        self.schedule.picked.connect(lambda name: self._set(schedule=name))
+        self.schedule = ScheduleChoice(context, timing)
         self.schedule_settings = SettingsForm(self._set_schedule_setting)
         self.clip = rare.number(_("Clip"), CLIP, lambda value, *how: self._set(*how, clip=value), optional=True)
         self.noise = rare.number(_("Noise"), NOISE, lambda value, *how: self._set(*how, noise=value))
@@ -119,7 +120,7 @@ class RacersPanel(Panel):
         else:
             say(self.limit, "")
         self.settings.set_values(rule.settings().values(), racer.settings)
-        self.schedule.set_value(split_spec(racer.schedule)[0])
+        self.schedule.refresh()
         self.schedule_settings.set_values(reversed(schedule.settings().values()), schedule.values())
         self._batches.setVisible(experiment.problem.fit is not None)
         self.batch.set_value(racer.batch_size, experiment.batch_size, _("all rows"))
@@ -136,7 +137,6 @@ class RacersPanel(Panel):
             ("optimizer", self.rule),
             ("lr", self.rate),
             ("batch_size", self.batch),
-            ("schedule", self.schedule),
             ("schedule", self.schedule_settings),
             ("clip", self.clip),
             ("noise", self.noise),

@@ -44,6 +44,7 @@ class StepPanel(Panel):
         self.axis = Choice()
         describe(self.axis, _("Parameter"), _("The parameter whose numbers are shown."))
         self.axis.picked.connect(context.playback.request_frame)
+        self.axis.hide()
         self.row = QSpinBox(prefix=_("row") + " ")
         self.row.setSpecialValueText(_("first row"))
         self.row.setKeyboardTracking(False)
