@@ -4,9 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt, Signal
-from PySide6.QtWidgets import (
-    QMainWindow,
-)
+from PySide6.QtWidgets import QLayout, QMainWindow
 
 from gdviz.ui.bars import LessonBar, Notice
 from gdviz.ui.dialogs.base import present
@@ -90,13 +88,8 @@ class BaseWindow(QMainWindow):
         """Full screen, with large type, thick lines and no docks."""
         if on == self.presenting:
             return
-        if self._before_presenting:
-            geometry, layout = self._before_presenting
-            self._before_presenting = None
-            self.showNormal()
-            self.restoreGeometry(geometry)
-            self.restoreState(layout)
-        else:
+        before, self._before_presenting = self._before_presenting, None
+        if on:
             self._before_presenting = self.saveGeometry(), self.saveState()
             for dock in self.docks.values():
                 dock.hide()
@@ -110,8 +103,18 @@ class BaseWindow(QMainWindow):
         self.transport.magnify(scale)
         controller.theme = controller.theme.scaled(scale)
         self.show_side(on)
+        if before:
+            self._return_to(*before)
         self.context.playback.request_frame()
         self.front.setFocus()
+
+    def _return_to(self, geometry: QByteArray, layout: QByteArray) -> None:
+        """The middle must first be laid out in small type again, or its least width would squeeze the docks."""
+        for inner in reversed(self._middle.findChildren(QLayout)):
+            inner.activate()
+        self.showNormal()
+        self.restoreGeometry(geometry)
+        self.restoreState(layout)
 
     @property
     def shows_side(self) -> bool:
