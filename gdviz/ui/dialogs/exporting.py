@@ -9,10 +9,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QDialog, QWidget
 
 from gdviz.core.errors import InputError
-from gdviz.core.i18n import N_, _
+from gdviz.core.i18n import N_, _, localized
+from gdviz.core.markup import spans
 from gdviz.core.numbers import typed
 from gdviz.core.shell import command_line
-from gdviz.experiment.figure_layout import FigureLayout
+from gdviz.experiment.figure_layout import AUTO, FigureLayout
 from gdviz.experiment.plugins import FILES
 from gdviz.export.figures.dress import installed_font
 from gdviz.export.figures.options import FIGURE_OPTIONS
@@ -29,6 +30,7 @@ from gdviz.ui.fields import Choice, Form, TextField
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import Fold, boxed, button, check, column, label, row, say
 from gdviz.views.catalog import VIEWS, available_views
+from gdviz.views.typeset.background import pieces_of, when_typeset
 
 FORMATS = {
     "png": N_("PNG image"),
@@ -46,6 +48,16 @@ _ABOUT = {
 }
 
 _UNFOLDED = "preset", "title", "show_formula"
+
+
+def _has_mathematics(scene: Scene, request: Request) -> bool:
+    layout = request.layout
+    texts = [layout.title or "", *(annotation.words for annotation in scene.view.annotations)]
+    for by_view in (layout.view_title, layout.x_label, layout.y_label, layout.z_label):
+        texts += by_view.values()
+    if layout.title == AUTO:
+        texts.append(localized(scene.race.experiment.title))
+    return layout.show_formula or any(span.latex for text in texts for span in spans(text))
 
 
 class ExportDialog(QDialog):
@@ -84,7 +96,7 @@ class ExportDialog(QDialog):
         self.options.add(form, "title", "show_formula")
         more = Form()
         self.options.add(more, *(name for name in FIGURE_OPTIONS if name not in _UNFOLDED))
-        self.more = Fold(_("Type, lines and labels"), more)
+        self.more = Fold(_("Labels, type and lines"), more)
         self.more.suggest(not set(self.options.values()) <= set(_UNFOLDED))
         self.preview = Preview()
         self.problem, self.go = label("", "error"), button(_("Export…"), self._choose_file, primary=True)
@@ -169,8 +181,19 @@ class ExportDialog(QDialog):
             self.command.setText(_("Once saved, this makes it again: {command}").format(command=self._command(request)))
         if kind in NUMBERS:
             self.preview.setText(_(_ABOUT[kind]))
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """For a command or a caption that has grown by a line."""
+        layout = self.layout()
+        if layout and self.isVisible():
+            layout.activate()
+            self.resize(self.width(), max(self.height(), layout.minimumHeightForWidth(self.width())))
 
     def _show_preview(self, scene: Scene, request: Request) -> None:
+        if _has_mathematics(scene, request) and pieces_of("x", False, wait=False) is None:
+            when_typeset(self, self._changed)  # A figure waits for its formulas, and the first loads the typesetter.
+            return
         scene = replace(scene, theme=THEMES[request.theme], view=scene.view.but(terms=False))
         staged = ExportScene(scene)
         notes = [*view_notes(self.names, request), *staged.remarks(request)]

@@ -68,7 +68,8 @@ class FigureControls:
         self.target.picked.connect(self._show_texts)
 
     def add(self, form: Form, *names: str) -> None:
-        for name in names:
+        """Labels come first, as they are wanted most."""
+        for name in sorted(names, key=lambda name: not isinstance(FIGURE_OPTIONS[name], TextByView)):
             option = FIGURE_OPTIONS[name]
             if isinstance(option, TextByView) and not self._texts:
                 form.add(_("Labels of"), self.target, _("The view that the labels below are for."))
@@ -133,7 +134,8 @@ class FigureControls:
     def values(self) -> dict[str, Any]:
         """Those that are not at their defaults, as they were typed."""
         values: dict[str, Any] = {}
-        for name, control in self.controls.items():
+        for name in filter(self.controls.__contains__, FIGURE_OPTIONS):
+            control = self.controls[name]
             if name in self._texts:
                 values[name] = {view: text for view, text in self._texts[name].items() if text.strip()}
             elif isinstance(control, QCheckBox):

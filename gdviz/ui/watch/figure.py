@@ -44,7 +44,7 @@ class RecordingExportDialog(QDialog):
         self.options.offer_views({name: _(WATCH_VIEWS[name].title) for name in names})
         self.preview, self.problem = Preview(), label("", "error")
         self.go = button(_("Export…"), self._finish, primary=True)
-        choices = column(scrolled(form, Fold(_("Type, lines and labels"), more)), self.problem)
+        choices = column(scrolled(form, Fold(_("Labels, type and lines"), more)), self.problem)
         body = row(choices, self.preview.with_caption(), spacing=16)
         fill(self, _("Export"), body, buttons=[self.go], closing=_("Cancel"))
         self.refresh()
