@@ -63,16 +63,19 @@ class Menus(QObject):
             (_("&Lessons"), self._lessons),
             (_("&Help"), self._help),
         ):
-            menu = bar.addMenu(title)
+            menu = self._greyed(bar.addMenu(title))
             menu.aboutToShow.connect(self._refresh)
-            menu.aboutToShow.connect(partial(self._grey, menu, True))
-            menu.aboutToHide.connect(partial(self._grey, menu, False))
             fill(menu)
             for action in menu.actions():
                 action.setMenuRole(QAction.MenuRole.NoRole)
         for name, role in _ROLES.items():
             self.actions[name].setMenuRole(role)
         self.divert({})
+
+    def _greyed(self, menu: QMenu) -> QMenu:
+        menu.aboutToShow.connect(partial(self._grey, menu, True))
+        menu.aboutToHide.connect(partial(self._grey, menu, False))
+        return menu
 
     def divert(self, acts: Mapping[str, Callable[[], Any]]) -> None:
         """For watching: the actions of these names do as `acts` say, and the race's others are off. {} ends that."""
@@ -159,7 +162,6 @@ class Menus(QObject):
             "remove-scene": earlier or later,
             "restore-scene": place.experiment != place.written[place.index],
             "answer": place.experiment.answer or self.controller.question.is_open,
-            "side-panel": self.window.presenting,
         }.items():
             if self.actions[name] in menu.actions() and not self._diverted:
                 self.actions[name].setEnabled(bool(useful) or not shown)
@@ -233,20 +235,15 @@ class Menus(QObject):
         menu.addSeparator()
         scales = {None: _("Automatic"), False: _("Linear"), True: _("Logarithmic")}
         against = {name: _(title) for name, title in AGAINST.items()}
+        plots, loss = {name: _(title) for name, title in PLOTS.items()}, menu.addMenu(_("Loss view"))
         self._plot = [
-            self._choice(
-                menu,
-                "plot",
-                _("Plot"),
-                {name: _(title) for name, title in PLOTS.items()},
-                *self._option("plot"),
-            ),
-            self._choice(menu, "against", _("Plot against"), against, *self._option("against")),
-            self._choice(menu, "log", _("Plot scale"), scales, *self._option("log")),
+            self._choice(loss, "plot", _("Plot"), plots, *self._option("plot")),
+            self._choice(loss, "against", _("Plot against"), against, *self._option("against")),
+            self._choice(loss, "log", _("Plot scale"), scales, *self._option("log")),
         ]
         self._theory = [
-            self._tick(menu, "log-steps", _("Logarithmic x axis"), *self._option("log_steps")),
-            self._tick(menu, "bounds", _("Textbook bounds"), self._option("bounds")[0], self._show_bounds),
+            self._tick(loss, "log-steps", _("Logarithmic x axis"), *self._option("log_steps")),
+            self._tick(loss, "bounds", _("Textbook bounds"), self._option("bounds")[0], self._show_bounds),
             self._add(menu, "theory", _("Theory…"), self._open_theory),
         ]
         menu.addSeparator()
@@ -257,6 +254,7 @@ class Menus(QObject):
         )
         self._tick(menu, "present", _("Presenter &mode"), lambda: window.presenting, window.present)
         self._tick(menu, "side-panel", _("Presenter's side panel"), lambda: window.shows_side, window.show_side, "P")
+        menu.removeAction(self.actions["side-panel"])  # It has a use only while the menus are hidden.
         self._add(menu, "this-step", _("This step"), window.show_step, "T")
         self._add(menu, "reset-layout", _("Reset the &layout"), window.reset_layout)
 
@@ -323,17 +321,19 @@ class Menus(QObject):
         self._add(menu, "next-scene", _("Next scene"), partial(window.lesson.turn, 1))
         self._add(menu, "previous-scene", _("Previous scene"), partial(window.lesson.turn, -1))
         self._add(menu, "answer", _("Show the answer"), window.lesson.reveal.click, "A")
+        self._add(menu, "restore-scene", _("Restore the scene"), pages.restore, "Ctrl+R")
         menu.addSeparator()
         self._add(menu, "add-scene", _("Add this set-up as a scene…"), partial(window.write_page, True))
         self._add(menu, "edit-scene", _("Edit this scene's words…"), partial(window.write_page, False))
         self._add(menu, "sliders", _("Choose this scene's sliders…"), window.choose_sliders)
-        self._add(menu, "restore-scene", _("Restore the scene"), pages.restore, "Ctrl+R")
-        self._add(menu, "scene-earlier", _("Move this scene earlier"), partial(pages.move, -1))
-        self._add(menu, "scene-later", _("Move this scene later"), partial(pages.move, 1))
-        self._add(menu, "remove-scene", _("Remove this scene"), pages.remove)
+        order = self._greyed(menu.addMenu(_("Move or remove this scene")))
+        self._add(order, "scene-earlier", _("Move this scene earlier"), partial(pages.move, -1))
+        self._add(order, "scene-later", _("Move this scene later"), partial(pages.move, 1))
+        self._add(order, "remove-scene", _("Remove this scene"), pages.remove)
         menu.addSeparator()
+        homework = menu.addMenu(_("Homework"))
         for name, (title, act) in HOMEWORK_COMMANDS.items():
-            self._add(menu, name, _(title), partial(act, window, self.context))
+            self._add(homework, name, _(title), partial(act, window, self.context))
         self._add(menu, "handout", _("Export as a web page…"), window.export_handout)
 
     def _help(self, menu: QMenu) -> None:

@@ -63,15 +63,15 @@ class Sources(QObject):
 
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
         """A lesson's scenes get changed in class, and on the way to a new scene. That is not always meant to last."""
-        place = self.context.controller.history.now
+        history = self.context.controller.history
+        place = history.now
         if not place.strays:
             self.session.save(path, then)
             return
         question = _("The set-up has changed since its words were written, in scene {numbers}. Save those changes?")
-        scenes = (place.written[at] if at in place.strays else each for at, each in enumerate(place.document.scenes))
         answers: dict[str, Callable[[], object] | None] = {
             _("Save the changes"): partial(self.session.save, path, then),
-            _("Save without them"): partial(self.session.save, path, then, place.document.but(scenes=tuple(scenes))),
+            _("Save without them"): partial(self.session.save, path, then, history.without_strays()),
             _("Cancel"): None,
         }
         ask(self.window, question.format(numbers=listed([at + 1 for at in place.strays], 8)), answers)
@@ -93,8 +93,8 @@ class Sources(QObject):
             suggested,
         )
 
-    def new(self) -> None:
-        self.once_safe(partial(self.session.show, Document((Experiment(problem=FIRST_FORMULA),))))
+    def new(self, then: Callable[[], object] | None = None) -> None:
+        self.once_safe(partial(self.session.show, Document((Experiment(problem=FIRST_FORMULA),)), then=then))
 
     def open(self) -> None:
         from gdviz.recording.storage import SUFFIX
@@ -113,7 +113,7 @@ class Sources(QObject):
         elif suffix == ".toml":
             self.in_experiment(partial(self.once_safe, partial(self.session.open, path)))
         else:
-            self.in_experiment(partial(self._import, path))
+            self.in_experiment(partial(self._bring, path))
 
     def open_first(self, paths: list[Path]) -> None:
         self.open_path(paths[0])
@@ -131,7 +131,7 @@ class Sources(QObject):
         if files:
             self.open_first([Path(file) for file in files])
         else:
-            self.in_experiment(partial(self._import, mime.text() if mime else ""))
+            self.in_experiment(partial(self._bring, mime.text() if mime else ""))
 
     def pick_columns(self) -> None:
         if self.context.controller.experiment.problem.fit:
@@ -151,6 +151,15 @@ class Sources(QObject):
         """A new model needs another target, and the table does not say which."""
         if self.context.controller.experiment.problem.fit:
             self._import(None, model)
+
+    def _bring(self, source: Path | str) -> None:
+        """A table of the user's own, which a scene with a goal cannot take."""
+        if self.context.controller.allows():
+            self._import(source)
+            return
+        question = _("The goal locks this scene's problem. Open your table in a new experiment?")
+        in_new = partial(self.new, partial(self._import, source))
+        ask(self.window, question, {_("New experiment"): in_new, _("Cancel"): None})
 
     def _import(self, source: Path | str | None, model: str = "") -> None:
         from gdviz.ui.dialogs.importing import ImportDialog

@@ -33,7 +33,11 @@ def test_the_menu_greys_what_would_do_nothing_and_its_keys_still_work_later(open
     menu = next(each for each in ui.window.findChildren(QMenu) if each.title() == "&Lessons")
     menu.popup(ui.window.pos())
     grey = {action.text() for action in menu.actions() if not action.isEnabled()}
-    assert grey == {"Next scene", "Move this scene later", "Show the answer", "Restore the scene"}
+    assert grey == {"Next scene", "Show the answer", "Restore the scene"}
+    order = next(each for each in menu.actions() if each.text() == "Move or remove this scene")
+    menu.setActiveAction(order)
+    assert [each.text() for each in order.menu().actions() if not each.isEnabled()] == ["Move this scene later"]
+    QTest.keyClick(order.menu(), Qt.Key.Key_Escape)
     QTest.keyClick(menu, Qt.Key.Key_Escape)
     ui.activate()
     ui.key("PageUp")

@@ -41,6 +41,7 @@ class MarkingDialog(QDialog):
         state.setStretch(1, 1)
         self.save = button(_("Save the marks…"), self._choose_sheet)
         fill(self, _("Mark submissions"), top, self.table, self.notes, state, buttons=[self.save])
+        self.table.horizontalHeader().sectionResized.connect(self.table.resizeRowsToContents)
         self.notes.hide()
         self.resize(880, 520)
         self._worker.changed.connect(self._follow)
@@ -91,6 +92,7 @@ class MarkingDialog(QDialog):
         for place, item in enumerate(items):
             item.setToolTip(as_tooltip(item.text()))
             self.table.setItem(index, place, item)
+        self.table.resizeRowToContents(index)
 
     def _follow(self) -> None:
         done, count, busy = len(self.marks), len(self._found.files), self._worker.busy
@@ -138,10 +140,9 @@ def _table() -> QTableWidget:
     table.setEditTriggers(table.EditTrigger.NoEditTriggers)
     table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
     table.setShowGrid(False)
-    table.setWordWrap(False)
     table.setTabKeyNavigation(False)
     table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 8)
+    table.verticalHeader().setMinimumSectionSize(table.fontMetrics().height() + 8)
     table.setColumnWidth(0, 290)
     header = table.horizontalHeader()
     header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)

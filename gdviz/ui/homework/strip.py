@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QFrame, QLabel
 
 from gdviz.core.i18n import _
@@ -20,6 +20,7 @@ class GoalStrip(QFrame):
         self.setProperty("role", "goal")
         self.badge = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
         self.badge.setProperty("role", "badge")
+        self.badge.installEventFilter(self)
         self.task, self.why = label("", "strong"), label()
         self.unlock = button(_("Unlock"), self._goals.unlock, _("Set the goal aside, and change whatever you like."))
         self.unlock.setIcon(icon("lock"))
@@ -77,11 +78,19 @@ class GoalStrip(QFrame):
         else:
             self._say("missed", _("Not met yet"), judgement.why)
 
-    def _say(self, state: str, badge: str, why: str) -> None:
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.FontChange:
+            self._fit_badge()
+        return False
+
+    def _fit_badge(self) -> None:
         """The badge keeps its width, so that the words beside it hold still."""
         metrics = self.badge.fontMetrics()
         widest = max(map(metrics.horizontalAdvance, (_("Goal met"), _("Not met yet"), _("Unlocked"))))
         self.badge.setMinimumWidth(widest + 2 * metrics.height())
+
+    def _say(self, state: str, badge: str, why: str) -> None:
+        self._fit_badge()
         self.badge.setText(badge)
         self.why.setText(why)
         if state != self.badge.property("state"):

@@ -11,6 +11,7 @@ from gdviz.engine.plan import Status
 from gdviz.scene.scene import Scene
 from gdviz.ui.docks.panel import Panel
 from gdviz.ui.docks.step import StepPanel
+from gdviz.ui.presenting.choices import Choices
 from gdviz.ui.presenting.equations import Equations
 from gdviz.ui.presenting.sliders import Sliders
 from gdviz.ui.presenting.standings import Standings
@@ -89,6 +90,7 @@ class SidePanel(QFrame):
         super().__init__()
         self._controller = context.controller
         self.overview, self.step, self.sliders = Overview(context), StepPanel(context), Sliders(context)
+        self.choices = Choices(context)
         self.scroll_area = QScrollArea(widgetResizable=True)
         self.scroll_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -96,7 +98,8 @@ class SidePanel(QFrame):
         self.switch = button("", lambda: self.show_step(not self.shows_step), _("This step"))
         self.switch.setObjectName("small")
         self.choose = tool("more", _("Choose this scene's sliders…"), choose_sliders)
-        layout = column(self.scroll_area, self.step, self.sliders, row(self.switch, None, self.choose), spacing=6)
+        tools = row(self.switch, None, self.choose)
+        layout = column(self.scroll_area, self.step, self.choices, self.sliders, tools, spacing=6)
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)
         boxed(layout, (12, 8, 10, 6), self)
