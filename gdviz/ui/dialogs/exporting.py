@@ -219,7 +219,7 @@ class ExportDialog(QDialog):
     def _choose_file(self) -> None:
         kind, session = self.format.value(), self.context.session
         folder = Path(str(self.context.settings.value("export/folder", "")))
-        suggested = folder / f"{session.path.stem if session.path else 'descent'}.{kind}"
+        suggested = folder / f"{session.path.stem if session.path else 'experiment'}.{kind}"
         choose_file(
             self, self.context.settings, _("Export"), f"{_(FORMATS[kind])} (*.{kind})", self.export_to, suggested
         )
