@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
@@ -22,7 +23,8 @@ def program_icon() -> QIcon:
 def start_desktop() -> QApplication:
     """A program that started Qt before gdviz did keeps its own icon, and the files that the system sends it."""
     is_ours = QApplication.instance() is None
-    if is_ours and sys.platform == "win32":
+    # The installer's launcher is an executable of its own, which the taskbar matches to its Start-menu entry.
+    if is_ours and sys.platform == "win32" and not Path(sys.orig_argv[0]).name.lower().startswith("gdviz"):
         ctypes.windll.shell32.SetCurrentProcessExplicitAppUserModelID(APP_USER_MODEL_ID)
     app = qt_application(needs_display=True, kind=DesktopApplication)
     if is_ours:
