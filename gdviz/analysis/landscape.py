@@ -65,7 +65,7 @@ class Heights:
     @classmethod
     def of(cls, z: Array, kind: str) -> "Heights":
         """A parabola or a bowl keeps its true shape, and so does any other curve unless it is extremely steep."""
-        is_curve, coarse = z.ndim == 1, z[(slice(None, None, len(z) // 10),) * z.ndim]
+        is_curve, coarse = z.ndim == 1, z[(slice(None, None, max(len(z) // 10, 1)),) * z.ndim]
         quadratic = all(np.abs(np.diff(coarse, 3, axis)).max() < _QUADRATIC * np.ptp(coarse) for axis in range(z.ndim))
         z = z[np.abs(z) < _HUGE_LOSS]
         if not z.size or z.min() == z.max():

@@ -1,18 +1,36 @@
 """Whether a window at rest shows the experiment as it stands. Everything is computed afresh and compared."""
 
+from itertools import combinations
+
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QLabel
 
 from gdviz.analysis.basins import basins
 from gdviz.analysis.landscape import home
 from gdviz.analysis.sweep import sweep
+from gdviz.analysis.sliders import shown_sliders
+from gdviz.core.i18n import localized
+from gdviz.core.markup import plain
 from gdviz.core.settings import numbers
 from gdviz.diagnosis import diagnose
 from gdviz.experiment.race import prepare
+from gdviz.homework import judge, statement
+from gdviz.recording.findings import examine
+from gdviz.scene.building import before_the_answer
+from gdviz.views.plot2d.plot import PlotView
+from gdviz.views.typeset.equations import objective_of, rule_of
+from gdviz.views.typeset.labels import FormulaLabel, WordsLabel
 
 
 def check(window):
     """Gives the names of what there was to compare."""
+    _arrangement(window.front)
+    for label in typeset_labels(window):
+        assert label._shown == label._wanted, f"A label shows {label._shown} for {label._wanted}"
+    if window.mode:
+        return _watched(window)
     context, controller = window.context, window.context.controller
     experiment, scene = controller.experiment, controller.scene()
     assert controller.settled and not controller.dragging and not controller.cancelled and context.playback.complete
@@ -25,16 +43,96 @@ def check(window):
         assert_array_equal(runner.trace.path, trace.path)
     assert [runner.label for runner in scene.runners[: len(race.plans)]] == experiment.labels()
     assert context.playback.known == max(trace.steps for trace in traces)
-    for view in (window.stage.legend, *window.stage.views.values()):
-        for name in ("runners", "landscape", "view", "at", "theme", "basins", "sweep"):
-            assert getattr(view.shown, name) == getattr(scene, name), f"{type(view).__name__} has an old {name}"
-    assert all(min(view.width(), view.height()) > 50 for view in window.stage.views.values()), "A view has no room."
+    shown = before_the_answer(scene) if controller.question.is_open else scene
+    assert shown.withheld == controller.question.is_open
+    _views(window.stage, shown, "runners", "at", "theme", "basins", "sweep")
+    for name, view in window.stage.views.items():
+        assert view.shown.landscape in (scene.landscape, scene.landscape.wider), f"{name} has an old landscape"
+        is_widened = name == "map" and view.shown.map_shape
+        wanted = shown.view.but(range=view.shown.view.range) if is_widened else shown.view
+        assert view.shown.view == wanted, f"{name} has old options"
     _landscape(scene, race, traces)
     _maps(scene, race, index, experiment.view.starts)
     assert context.insights.diagnosis.verdict == diagnose(race, index, traces[index]).verdict
     assert scene.detail.trace is scene.chosen.trace and scene.detail.explanation.t == scene.chosen.step(scene.at) + 1
     _fields(window, experiment, index)
-    return ["race", *["basins"] * experiment.view.basins, *["sweep"] * bool(experiment.view.sweep)]
+    _lesson(window, experiment, traces)
+    if window.shows_side:
+        _side_panel(window.side, shown)
+    view, problem = experiment.view, experiment.problem
+    present = {
+        "race": True,
+        "basins": view.basins,
+        "sweep": view.sweep,
+        "network": race.f.network,
+        "constraints": problem.constraint_texts,
+        "constants": problem.constant_values,
+        "theory": view.bounds or view.curves or view.minimum,
+        "annotations": _annotations(window.stage, view.annotations),
+        "goal": experiment.goal,
+        "open question": shown.withheld,
+        "side panel": window.shows_side,
+        "typeset words": any(label._shown for label in window.findChildren(WordsLabel)),
+    }
+    return [name for name, is_present in present.items() if is_present]
+
+
+def typeset_labels(window):
+    return [each for each in window.findChildren(QLabel) if isinstance(each, WordsLabel | FormulaLabel)]
+
+
+def _views(stage, scene, *fields):
+    for view in (stage.legend, *stage.views.values()):
+        for name in fields:
+            assert getattr(view.shown, name) == getattr(scene, name), f"{type(view).__name__} has an old {name}"
+
+
+def _arrangement(stage):
+    places = {name: view.rect().translated(view.mapTo(stage, QPoint())) for name, view in stage.views.items()}
+    for name, place in places.items():
+        assert stage.views[name].isVisible() and stage.rect().contains(place), f"{name} is out of sight."
+        assert min(place.width(), place.height()) > 50, f"{name} has no room: {place} of {stage.size()}"
+    assert not any(one.intersects(other) for one, other in combinations(places.values(), 2)), places
+
+
+def _annotations(stage, annotations):
+    """Gives how many are drawn."""
+    drawn = [each for view in stage.views.values() if isinstance(view, PlotView) for each in view.annotations.drawn]
+    for each in drawn:
+        assert annotations[each.index : each.index + 1] == (each.annotation,), f"{each.annotation} is old."
+    return len(drawn)
+
+
+def _lesson(window, experiment, traces):
+    for name in "notes", "question", "answer":
+        assert getattr(window.lesson, name).text() == plain(localized(experiment.words[name])), f"Old {name}"
+    if experiment.goal:
+        judgement, strip = judge(experiment, traces), window.goal
+        assert strip.isVisible() and (strip.task.text(), strip.why.text()) == (statement(experiment), judgement.why)
+        assert (strip.badge.property("state") == "met") == judgement.met
+
+
+def _side_panel(side, scene):
+    overview = side.overview
+    if not side.shows_step:
+        assert [row.name for row in overview.standings.rows] == [runner.label for runner in scene.visible]
+        wanted = {overview.objective: objective_of(scene.race), overview.rule: rule_of(scene.detail.explanation)}
+        for part, equations in wanted.items():
+            assert [line.text() for line in part.lines if line.isVisible()] == [each.text for each in equations]
+    sliders = shown_sliders(scene.race, scene.race.experiment)[0]
+    assert list(side.sliders.fields) == [slider.name for slider in sliders]
+    _numbers({side.sliders.fields[slider.name]: slider.value(scene.race) for slider in sliders})
+
+
+def _watched(window):
+    session = window.context.watch
+    scene = session.scene()
+    assert not window.stage.isVisible() and not window.shows_side
+    _views(window.front, scene, "runners", "at", "theme", "zoom", "choice", "paths", "grounds", "sharpness")
+    for run in session.runs:
+        assert not run.needs_review and run.review.examination.verdict == examine(run.recording).verdict
+    assert scene.chosen is None or scene.chosen.key in scene.paths
+    return ["watched script" if session.asked else "recording"]
 
 
 def _landscape(scene, race, traces):
@@ -72,10 +170,7 @@ def _fields(window, experiment, index):
         if part.isVisible():
             values |= {part.fields[name]: value for name, value in experiment.problem.constant_values.items()}
             assert all(chip.isChecked() == (name in part.fields) for name, chip in part.chips.items())
-    for field, value in values.items():
-        if field.isVisible() and field.error.isHidden() and not field.line.isModified():
-            text, wanted = field.line.text(), () if value is None else tuple(np.ravel(value))
-            assert (numbers(text, "") if text else ()) == wanted, f"{field.accessibleName()}: {text!r} for {value}"
+    _numbers(values)
     box = problem.formula
     if box.isVisible() and box.error.isHidden() and experiment.problem.typed:
         assert box.toPlainText() == experiment.problem.formula
@@ -90,3 +185,10 @@ def _fields(window, experiment, index):
         steps = [standings.cell(each, 2).text() for each in range(standings.rowCount())]
         assert steps == [str(runner.known_step(scene.at)) for runner in scene.runners]
     assert window.isWindowModified() == window.context.session.modified
+
+
+def _numbers(values):
+    for field, value in values.items():
+        if field.isVisible() and field.error.isHidden() and not field.line.isModified():
+            text, wanted = field.line.text(), () if value is None else tuple(np.ravel(value))
+            assert (numbers(text, "") if text else ()) == wanted, f"{field.accessibleName()}: {text!r} for {value}"

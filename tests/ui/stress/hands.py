@@ -27,49 +27,9 @@ from gdviz.ui.docks.parts.constraints import ConstraintBox
 from gdviz.ui.fields import NumberField
 from gdviz.ui.widgets import Fold
 from tests.ui.driver import LEFT, name_file
+from tests.ui.stress.inputs import CONSTRAINTS, FORMULAS, LAYERS, NONSENSE, NUMBERS, SHARES, TABLES, texts_in_dialog
 
-NUMBERS = "0.5|0.01|0.9|1|2|3|8|40|300|2000|1e-4|1,2|-1.5,0.5|1,1,1|-3,3|-2,2,-1,3|4,4|".split("|")  # noqa: SIM905
-NONSENSE = ["0", "-1", "1e308", "1e-320", "nan", "inf", "1e7", "abc", "1,,", "<b>&", "３", "%s{x}", "9" * 400, "5,1"]
-FORMULAS = [
-    *("x^2", "x^4 - 3x^2 + x", "abs(x)", "log(x)", "sqrt(x) + y^2", "x^2 + 10y^2", "x^2 - y^2", "sin(x) cos(y)", "1/x"),
-    *("exp(x y)", "x^2 + 2y^2 + 3z^2", "a^2 + b^2 + (c - 1)^4 + d^2", "x + y", "a*x + b", "a*exp(b*x)", "2x, 6y", "7"),
-    *("0.5(x^2 + c y^2)", "(x - 2)^2 + y^2 s.t. x + y <= 1", "x^2 + y^2 s.t. x >= r"),
-    *("x^^", "(x", "", "import os", "0: 1 2\n1: 0.8 1.2\n2: 0.64 0.72", "1\n0.8\nnan"),
-    *(
-        "Epoch 0, Loss: 9.1\nEpoch 10, Loss: 2e9\nEpoch 20, Loss: nan",
-        "it 0: w=1 b=2\nit 5: w=1.5 b=1\nit 10: w=2 b=0.5",
-    ),
-]
-CONSTRAINTS = [
-    *("x >= 1", "x^2 + y^2 <= 1", "x^2 + y^2 <= r^2", "-1 <= x <= 1\n-1 <= y <= 2", "x + y = 1\nx, y >= 0", "x y >= 1"),
-    *("x^2 + y^2 = 4", "a >= 0", "b <= k", "x <= 0\nx >= 1", "x <=", "", ""),
-]
-LAYERS = ["2", "4", "3,3", "1", ""]
-SHARES = ["0.2", "0.5", "0.9", ""]
-TABLES = [
-    "x,y\n1,2.1\n2,3.9\n3,6.2\n4,8.1\n5,9.7",
-    "a\tb\tkind\n1\t5\tno\n2\t3\tno\n3\t4\tyes\n4\t1\tno\n5\t2\tyes\n6\t6\tyes",
-    "面积;房间;区;价格\n50,5;1;东;100\n80;2;西;170\n;3;东;200\n120;3;北;260\n95;2;西;190",
-    "1 1\n1 1",
-    "y\n3",
-    "nothing here",
-    "",
-]
-PLUGIN = """
-import numpy as np
-import gdviz
-
-class Soft(gdviz.Optimizer):
-    beta: float = 0.9
-
-    def init(self, theta):
-        return {"m": np.zeros_like(theta)}
-
-    def step(self, theta, g, lr, t, state, f):
-        m = self.beta * state["m"] + (1 - self.beta) * g
-        return {"m": m, "step": -lr * np.tanh(m)}
-"""
-KEYS = "Space Space Left Right Home End PageDown PageDown PageUp R N B S A Plus Minus Tab Escape Up Down Return".split()  # noqa: SIM905
+KEYS = "Space Space Left Right Home End PageDown PageDown PageUp R N B S A P T Plus Minus Tab Escape Up Down Return".split()  # noqa: SIM905
 FIELDS = QCheckBox, QComboBox, QSlider, QLineEdit, QPlainTextEdit
 CONTROLS = *FIELDS, QAbstractButton, QAbstractItemView, QTabBar
 
@@ -79,11 +39,6 @@ class Hands:
 
     def __init__(self, application, choose, folder, note, wait):
         self.application, self.choose, self.folder, self.note, self.wait = application, choose, folder, note, wait
-        for index, text in enumerate(TABLES):
-            (folder / f"table{index}.csv").write_text(text, "utf-8")
-        (folder / "soft.py").write_text(PLUGIN)
-        (folder / "damaged.toml").write_text("version = 1\n[problem]\nformula = 'x^^'")
-        (folder / "stuck.toml").write_text("version = 1\nstart = [-1.0]\n[problem]\nformula = 'log(x)'")
 
     @property
     def window(self):
@@ -98,12 +53,18 @@ class Hands:
         elif dialog:
             self.answer_dialog(dialog)
         else:
-            gestures = {self.control: 20, self.field: 30, self.menu: 14, self.view: 20, self.key: 12}
-            gestures |= {self.undo: 3, self.source: 8, self.constrain: 12, self.train: 8}
+            gestures = self.gestures()
             self.choose.choices(list(gestures), list(gestures.values()))[0]()
 
+    def gestures(self):
+        """Those that make sense now, each with its weight."""
+        gestures = {self.control: 20, self.menu: 14, self.view: 20, self.key: 12, self.undo: 3, self.source: 8}
+        if not (self.window.mode or self.window.presenting):
+            gestures |= {self.field: 30, self.constrain: 12, self.train: 8}
+        return gestures
+
     def answer_popup(self, popup):
-        actions = _actions(popup) if isinstance(popup, QMenu) else []
+        actions = actions_in(popup) if isinstance(popup, QMenu) else []
         popup.close()
         if actions:
             self.trigger(self.choose.choice(actions))
@@ -112,6 +73,8 @@ class Hands:
         """Only ever a name in the scratch folder. The dialog's own controls could reach any other."""
         if dialog.acceptMode() == QFileDialog.AcceptMode.AcceptSave:
             path = self.folder / f"saved{self.choose.randrange(4)}.{dialog.defaultSuffix()}"
+        elif dialog.fileMode() == QFileDialog.FileMode.Directory:
+            path = self.choose.choice([self.folder, self.folder / "class"])
         elif "*.py" in dialog.selectedNameFilter() and self.choose.random() < 0.8:
             path = self.folder / "soft.py"
         else:
@@ -139,7 +102,7 @@ class Hands:
     def field(self):
         """Bring one of the docks that edit to the front, unfold it, and change something in it."""
         panel = self._unfolded(self.choose.choice(["problem", "problem", "racers", "racers", "run", "explore"]))
-        self._use_any(each for each in panel.findChildren(QWidget) if isinstance(each, FIELDS))
+        self.use_any(each for each in panel.findChildren(QWidget) if isinstance(each, FIELDS))
 
     def constrain(self):
         """Constraints, the L1 penalty and constants."""
@@ -148,7 +111,7 @@ class Hands:
         found += [part.box, part.box, part.box, part.offer.button, part.offer.button, part.l1.line, part.l1.slider]
         for constants in panel.constants, panel.data.constants:
             found += [*constants.chips.values(), *constants.findChildren(QSlider), *constants.findChildren(QLineEdit)]
-        self._use_any(found)
+        self.use_any(found)
 
     def train(self):
         """Come to a network, and then change its layers, its validation, its batches or the row on show."""
@@ -161,7 +124,7 @@ class Hands:
         else:
             parts = data.units, data.batch, data.network, data.validation, self.window.racers.batch
             found = [each for part in parts for each in part.findChildren(QWidget) if isinstance(each, FIELDS)]
-            self._use_any([*found, data.network.activation, data.shuffle, self._unfolded("step").row])
+            self.use_any([*found, data.network.activation, data.shuffle, self._unfolded("step").row])
 
     def _unfolded(self, name):
         dock = self.window.docks[name]
@@ -172,7 +135,7 @@ class Hands:
             fold.heading.setChecked(True)
         return dock.panel
 
-    def _use_any(self, widgets):
+    def use_any(self, widgets):
         found = [each for each in widgets if each.isVisible() and each.isEnabled()]
         if found:
             self.use(self.choose.choice(found))
@@ -201,6 +164,7 @@ class Hands:
         usual = {data.units.line: LAYERS, data.validation.share.line: SHARES}.get(box, usual)
         if isinstance(box, ConstraintBox):
             usual = CONSTRAINTS
+        usual = texts_in_dialog(box) or usual
         text = self.choose.choice(usual if self.choose.random() < 0.75 else NONSENSE + FORMULAS)
         self.note("type", name, text[:40])
         if box.isReadOnly():
@@ -213,7 +177,7 @@ class Hands:
             QTest.keyClick(box, Qt.Key.Key_Return)
 
     def view(self):
-        views = {"legend": self.window.stage.legend, **self.window.stage.views}
+        views = {"legend": self.window.front.legend, **self.window.front.views}
         name = self.choose.choice(list(views))
         self.mouse(views[name], name)
 
@@ -223,7 +187,7 @@ class Hands:
         at = self._spot(widget, target)
         self.note(kind, name, at.toTuple())
         if kind == "drag":
-            self._drag(target, at)
+            self.drag(target, at)
         elif kind == "wheel":
             turn, none = QPoint(0, self.choose.choice([-600, -120, 120, 600])), Qt.KeyboardModifier.NoModifier
             places, phase = (QPointF(at), QPointF(target.mapToGlobal(at))), Qt.ScrollPhase.NoScrollPhase
@@ -249,7 +213,7 @@ class Hands:
             return next((at for at in spots if widget.grab_at(QPointF(at))), spots[0])
         return spots[0]
 
-    def _drag(self, target, at):
+    def drag(self, target, at):
         QTest.mousePress(target, LEFT, pos=at)
         for _move in range(self.choose.randint(1, 6)):
             at = at + QPoint(self.choose.randint(-60, 60), self.choose.randint(-60, 60))
@@ -258,7 +222,7 @@ class Hands:
                 self.choose.choice([self.key, self.undo])()
             self.wait()
             if not isValid(target):
-                target = self.window.stage
+                target = self.window.front
         QTest.mouseRelease(target, LEFT, pos=at)
 
     def menu(self):
@@ -267,7 +231,7 @@ class Hands:
         )
         menu.aboutToShow.emit()
         quit = self.window.menus.actions["quit"]
-        actions = [each for each in _actions(menu) if each is not quit]
+        actions = [each for each in actions_in(menu) if each is not quit]
         menu.aboutToHide.emit()
         if actions:
             self.trigger(self.choose.choice(actions))
@@ -292,11 +256,9 @@ class Hands:
         names = ["paste", "lessons", "functions", "export", "export", "save", "open", "reset-layout", "check"]
         names += ["language=zh", "language=en", "theme=dark", "theme=light", "present", "add-scene", "remove-scene"]
         names += ["plugin", "restore-scene"]
-        buttons = {
-            "tune": self.window.explore.tune,
-            "cancel": self.window.transport.cancel,
-            "fix": self.window.result.fix,
-        }
+        buttons = {"cancel": self.window.transport.cancel}
+        if not self.window.mode:
+            buttons |= {"tune": self.window.explore.tune, "fix": self.window.result.fix}
         if (name := self.choose.choice([*names, *buttons])) in buttons:
             self.note("click", name)
             buttons[name].click()
@@ -315,9 +277,9 @@ class Hands:
         self.window.activateWindow()
 
 
-def _actions(menu):
+def actions_in(menu):
     found = []
     for action in menu.actions():
         if action.isEnabled() and action.isVisible() and not action.isSeparator():
-            found += _actions(submenu) if (submenu := QMenu.menuInAction(action)) else [action]
+            found += actions_in(submenu) if (submenu := QMenu.menuInAction(action)) else [action]
     return found
