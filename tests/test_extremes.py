@@ -19,6 +19,7 @@ from gdviz.analysis.tune import tune
 from gdviz.checking import check_trace
 from gdviz.core.errors import InputError
 from gdviz.diagnosis.results import run_race
+from gdviz.experiment.annotations import Annotation
 from gdviz.experiment.experiment import Document, Experiment, Racer
 from gdviz.experiment.files import storage
 from gdviz.experiment.options import Options
@@ -29,6 +30,7 @@ from gdviz.export.script import script
 from gdviz.export.staging import ExportScene
 from gdviz.optimizers import BUILT_IN, OPTIMIZERS
 from gdviz.problems.catalogue import functions
+from gdviz.problems.models.activations import ACTIVATIONS
 from gdviz.scene.scene import StepDetail
 from gdviz.tables import GENERATORS, generate
 from gdviz.views.catalog import available_views
@@ -42,6 +44,28 @@ FORMULAS = [
     *("1e300 x^2", "1e-300 x^2 + 1e-300 y", "max(x, y)", "exp(-x^2 - y^2)", "relu(x)", "0x", "log(x y z)", "x/y"),
 ]
 MODELS = ["linear", "linear", "poly:3", "poly:20", "logistic", "mlp:3", "mlp:1,1", "a*exp(b*x1)", "log(a*x1) + b"]
+FIRST_WITH_EXTRAS = 10_000
+"""Set-ups from this seed on are also put through `with_extras`."""
+CONSTRAINTS = ["x >= {}", "x = {}", "x^2 + y^2 <= {}", "x^2 + y^2 = {}", "{} x + y <= 1", "-1 <= x <= {}", "x y >= {}"]
+
+
+def with_extras(setup, choose):
+    """Constraints, penalties, validation, theory and annotations."""
+    size, fit = choose.choice(SIZES), setup.problem.fit
+    if choose.random() < 0.3:
+        setup = setup.with_problem(l1=choose.choice(SIZES))
+    if fit:
+        setup = setup.with_problem(activation=choose.choice([*ACTIVATIONS]), validation=choose.choice([None, 0.3, 0.9]))
+        if setup.problem.validates:
+            setup = setup.but(early_stop=choose.choice([None, 1, 5]))
+    elif choose.random() < 0.6:
+        setup = setup.with_problem(subject_to=(choose.choice(CONSTRAINTS).format(size),))
+    marks = [Annotation(on, (size, choose.choice(SIZES)), text="$x^*$") for on in ("map", "curve", "fit", "loss")]
+    return setup.with_view(
+        annotations=tuple(marks),
+        curves=choose.choice([(), ("R(1 - mu/L)^k", f"{size}/k")]),
+        **{name: choose.random() < 0.5 for name in ("bounds", "log_steps", "models")},
+    )
 
 
 def problem(choose):
@@ -115,7 +139,8 @@ def draw(race, choose):
 def go_through(seed):
     choose = random.Random(seed)
     try:
-        race = prepare(experiment(choose))
+        setup = experiment(choose)
+        race = prepare(with_extras(setup, choose) if seed >= FIRST_WITH_EXTRAS else setup)
     except InputError:
         return False
     path = run_race(race).runs[0].path[:6] * choose.choice([1, 1, -1, 0])
@@ -132,7 +157,7 @@ def go_through(seed):
     return True
 
 
-@pytest.mark.parametrize("seeds", [range(10), range(10, 20), [43, 268, 330, 625, 1084, 1496]])
+@pytest.mark.parametrize("seeds", [range(10), range(FIRST_WITH_EXTRAS, FIRST_WITH_EXTRAS + 15), [43, 268, 330, 625, 1084, 1496]])
 def test_absurd_set_ups(seeds, qtbot):
     assert sum(map(go_through, seeds))
 

@@ -66,7 +66,8 @@ class Heights:
     def of(cls, z: Array, kind: str) -> "Heights":
         """A parabola or a bowl keeps its true shape, and so does any other curve unless it is extremely steep."""
         is_curve, coarse = z.ndim == 1, z[(slice(None, None, max(len(z) // 10, 1)),) * z.ndim]
-        quadratic = all(np.abs(np.diff(coarse, 3, axis)).max() < _QUADRATIC * np.ptp(coarse) for axis in range(z.ndim))
+        bends = (np.abs(np.diff(coarse, 3, axis)).max(initial=0) for axis in range(z.ndim))
+        quadratic = all(bend < _QUADRATIC * np.ptp(coarse) for bend in bends)
         z = z[np.abs(z) < _HUGE_LOSS]
         if not z.size or z.min() == z.max():
             middle = float(z[0]) if z.size else 0.0

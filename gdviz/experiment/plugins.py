@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from importlib.machinery import SourceFileLoader
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -130,8 +131,9 @@ def load_plugin(path: Path) -> list[str]:
     """Run a Python file, register the optimizers that it defines, and return their names."""
 
     name = f"gdviz_plugin_{path.stem}"
-    spec = importlib.util.spec_from_file_location(name, path.absolute())
-    if not (path.is_file() and spec and spec.loader):
+    loader = SourceFileLoader(name, str(path.absolute()))  # Python finds none for a name that ends in .PY.
+    spec = importlib.util.spec_from_file_location(name, path.absolute(), loader=loader)
+    if not (path.is_file() and path.suffix.lower() in (".py", ".pyw") and spec):
         raise InputError(_("A plugin is a Python file, and “{path}” is none.").format(path=path), "plugin")
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
     folder = path.absolute().parent

@@ -6,7 +6,9 @@ import tomllib
 import numpy as np
 import pytest
 
+from gdviz.core.errors import InputError
 from gdviz.core.work import Cancelled, watched
+from gdviz.experiment.files.storage import loads
 from gdviz.experiment.files.toml_layout import spell
 from gdviz.experiment.files.toml_reading import read_toml
 
@@ -43,3 +45,12 @@ def test_a_long_list_that_was_typed_by_hand_can_be_cancelled():
 
     with pytest.raises(Cancelled), watched(cancel):
         read_toml(f"points = {[0.5] * 5000}")
+
+
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [("seed =\xa01", "00A0"), ("title = “A”", "201C"), ("start = [1，2]", "FF0C"), ("\u200bseed = 1", "200B")],
+)
+def test_a_character_that_only_looks_right_is_named(line, code):
+    with pytest.raises(InputError, match=rf"line 2.*U\+{code}"):
+        loads(f"version = 1\n{line}\n")

@@ -11,10 +11,12 @@ from gdviz.cli.app import dispatch
 from gdviz.export.recordings import picture, scene_of, sheet_of
 from gdviz.export.request import RECORDING_VIEW_NAMES
 from gdviz.recording import storage
+from gdviz.recording.landscape import Slice, path_plane
 from gdviz.recording.reader import Reader
 from gdviz.recording.recording import Recording
 from gdviz.scene.theme import DARK, LIGHT
 from gdviz.scene.watch.curves import Points
+from gdviz.scene.watch.scene import Ground
 from gdviz.views.watch.catalog import WATCH_VIEWS
 from tests.recordings import messages, recording
 from tests.ui.driver import count_color
@@ -114,3 +116,16 @@ def test_a_recordings_figure_takes_the_options_for_a_paper(tmp_path, qapp):
     dispatch(["export", str(tmp_path / "a.gdrec"), "-o", str(tmp_path / "a.svg"), *options], None)
     text = (tmp_path / "a.svg").read_text("utf-8")
     assert 'width="226.772pt"' in text and ">update<" in text and ">Training<" in text
+
+
+def test_a_path_that_rounding_swallows_is_excused(view):
+    made = recording(steps=3, size=2)
+    path = view("path", with_track(made, positions=np.array([[0, 1e20], [0.1, 1e20], [0.2, 1e20]])))
+    assert not path.lines
+
+
+@pytest.mark.parametrize("side", [2, 3, 9])
+def test_a_coarse_slice_is_drawn(side):
+    grid = np.linspace(-1, 1, side)
+    sliced = Slice(path_plane(recording().tracks[0]), grid, grid, np.add.outer(grid, grid), 8, 0.0)
+    assert Ground.of(sliced).level[[0, -1], [0, -1]].tolist() == [0, 1]

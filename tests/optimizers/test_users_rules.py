@@ -275,3 +275,14 @@ def test_a_rule_that_moves_every_few_steps_is_not_taken_to_have_stalled():
             return {"step": -lr * g * (t % 4 == 0)}
 
     assert gdviz.run(optimizers=Accumulating, lr=0.05, **SETUP).runs[0].status == "converged"
+
+
+def test_a_plugins_suffix_may_be_in_capitals(tmp_path):
+    path = tmp_path / "RULE.PY"
+    path.write_text(
+        "import gdviz\n"
+        "class Half(gdviz.Optimizer):\n"
+        "    def step(self, theta, g, lr, t, state, f):\n"
+        "        return {'step': -lr * g / 2}\n"
+    )
+    assert load_plugin(path) == ["half"]

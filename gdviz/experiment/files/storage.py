@@ -132,7 +132,7 @@ def parsed(text: str) -> dict[str, Any]:
     try:
         return read_toml(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(_not_toml(str(error))) from None
+        raise InputError(_not_toml(str(error), text)) from None
 
 
 def loads(text: str, checked: bool = True) -> Document:
@@ -159,13 +159,23 @@ def loads(text: str, checked: bool = True) -> Document:
     return Document(tuple(scenes), about)
 
 
-def _not_toml(error: str) -> str:
+def _not_toml(error: str, text: str) -> str:
     """The parser speaks only English, so the place is said apart from its words."""
     match = re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", error)
     if match:
         message = _("It is not valid TOML at line {line}, character {column} ({error}).")
-        return message.format(error=match[1], line=match[2], column=match[3])
+        line, column = int(match[2]), int(match[3])
+        found = "".join(text.split("\n", line)[line - 1 : line])[column - 1 : column]
+        return sentences(message.format(error=match[1], line=line, column=column), _look_alike(found))
     return _("It is not valid TOML: {error}.").format(error=error)
+
+
+def _look_alike(found: str) -> str:
+    """A word processor, a web page or a Chinese keyboard gives spaces and punctuation that only look right."""
+    if found.isascii() or found.isalnum():
+        return ""
+    message = _("The character there is “{found}” (U+{code:04X}). Type a plain English space or punctuation mark.")
+    return message.format(found=found, code=ord(found))
 
 
 def _scene(raw: dict[str, Any], place: str, before: Problem | None, packed: list[str]) -> Experiment:

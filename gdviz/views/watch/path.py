@@ -73,6 +73,8 @@ class PathView(WatchView):
         elif ground and path.steps[-1] < track.placed[-1]:
             notes.append(_("as far as step {step:,}").format(step=path.steps[-1]))
         box = self._grounded(ground, notes) if ground else _around(path.points, track.size > 1)
+        if not all(0 < high - low < np.inf for low, high in (box[:2], box[2:])):
+            return self.excused(_("The path cannot be drawn: its numbers are too large for how far they move."))
         square = track.size > 1 and 1 / 3 <= (box[1] - box[0]) / (box[3] - box[2]) <= 3
         notes += [_("the axes have different scales")] * (track.size > 1 and not square)
         self._units = tamed(to_units(path.points, box))

@@ -165,7 +165,9 @@ class Hands:
         if isinstance(box, ConstraintBox):
             usual = CONSTRAINTS
         usual = texts_in_dialog(box) or usual
-        text = self.choose.choice(usual if self.choose.random() < 0.75 else NONSENSE + FORMULAS)
+        self.enter(box, name, self.choose.choice(usual if self.choose.random() < 0.75 else NONSENSE + FORMULAS))
+
+    def enter(self, box, name, text):
         self.note("type", name, text[:40])
         if box.isReadOnly():
             return

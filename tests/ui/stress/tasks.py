@@ -14,6 +14,7 @@ from gdviz.ui.widgets import Fold
 from gdviz.views.plot2d.plot import PlotView
 from tests.ui.driver import LEFT
 from tests.ui.stress.hands import CONTROLS, FIELDS, Hands, actions_in
+from tests.ui.stress.inputs import CONSTRAINED
 
 
 class Tasks(Hands):
@@ -31,8 +32,8 @@ class Tasks(Hands):
         gestures |= {self.write_words: 2, self.state_theory: 2, self.export: 1.5, self.hand_out: 0.3, self.resize: 1.5}
         gestures |= {self.open_recording: 0.7, self.watch_script: 0.1 * bool(find_spec("torch"))}
         if window.presenting:
-            gestures |= {self.use_side_panel: 30, self.turn: 10}
-        return gestures
+            return gestures | {self.use_side_panel: 30, self.turn: 10}
+        return gestures | {self.pose: 3}
 
     def command(self, *names):
         """One of these actions of the menus."""
@@ -66,6 +67,18 @@ class Tasks(Hands):
         self.window.sources.take(mime)
         self.answer_questions()
         self.finish()
+
+    def pose(self):
+        """A new problem with constants and constraints."""
+        self.command("new")
+        self.answer_questions()
+        self.finish()
+        if not QApplication.activeModalWidget():
+            self.command("formula")
+            self.enter(self.window.problem.formula, "formula", self.choose.choice(CONSTRAINED))
+            self.finish()
+            chips = self.window.problem.constants.chips
+            self.use_any(chip for name, chip in chips.items() if name not in "xy")
 
     def open_lesson(self):
         if self.choose.random() < 0.4:
