@@ -157,7 +157,9 @@ def go_through(seed):
     return True
 
 
-@pytest.mark.parametrize("seeds", [range(10), range(FIRST_WITH_EXTRAS, FIRST_WITH_EXTRAS + 15), [43, 268, 330, 625, 1084, 1496]])
+@pytest.mark.parametrize(
+    "seeds", [range(10), range(FIRST_WITH_EXTRAS, FIRST_WITH_EXTRAS + 15), [43, 268, 330, 625, 1084, 1496]]
+)
 def test_absurd_set_ups(seeds, qtbot):
     assert sum(map(go_through, seeds))
 

@@ -45,8 +45,13 @@ from tests.recordings import recording
 
 SIZES = ["400x300", "100x500", "3.25x2.4in", "85 x 60 mm", "8.5cm", "8,5x6厘米", "0.5in", "(240pt, 100pt)", "0.5x2.5in"]
 _SETTINGS = ["lr", "lr", "beta", "c", "l1", "l2", "batch_size", "width", "degree", "tol", "seed", "noise"]
-_TEXTS = {"curves": ["10/k", "R(1 - mu/L)^k", "log(-k)", "exp(k^2)", "0", "L"], "sweep": _SETTINGS, "sliders": _SETTINGS}
+_TEXTS = {
+    "curves": ["10/k", "R(1 - mu/L)^k", "log(-k)", "exp(k^2)", "0", "L"],
+    "sweep": _SETTINGS,
+    "sliders": _SETTINGS,
+}
 _MODELS = ["linear", "poly:3", "logistic", "softmax", "mlp:2", "mlp:2,2", "mlp:0", "mlp:900,900", "a*x + b", "a*q"]
+_LESSONS = sorted((RESOURCES / "lessons").glob("*.toml"))
 _SCENES = [
     edited(BOWL, "start", "max_steps = 40\nstart"),
     edited(BOWL, "start", 'max_steps = 40\nproblem.subject_to = ["x + y >= 1"]\nstart', '"gd"', '"momentum"'),
@@ -69,8 +74,7 @@ def table(choose, folder):
 
 
 def experiment(choose, folder):
-    lesson = choose.choice(sorted((RESOURCES / "lessons").glob("*.toml")))
-    return _opened(folder / "input.toml", damage.damaged(lesson.read_bytes(), choose))
+    return _opened(folder / "input.toml", damage.damaged(choose.choice(_LESSONS).read_bytes(), choose))
 
 
 def _opened(path, data):
@@ -175,6 +179,28 @@ def _drawn(choose, folder, keys, specs=(), **request):
     return (re.sub("data.columns.*\n", "", text), specs, request, path.suffix), use
 
 
+def lesson(choose, folder):
+    """A built-in lesson's first scene, with values changed that keep their types, as a figure or a web page."""
+    from gdviz.export.handout.writing import export_handout
+
+    scene = tomllib.loads(choose.choice(_LESSONS).read_text("utf-8"))
+    scene |= {"scenes": [], choose.choice(["title", "notes", "question", "answer"]): damage.words(choose)}
+    for _each in range(choose.randint(1, 3)):
+        damage.change_within(choose.choice([scene, scene.get("view") or scene, scene.get("problem") or scene]), choose)
+    text, is_page = tomlkit.dumps(scene), choose.random() < 0.2
+
+    def use():
+        document = storage.loads(text)
+        first = document.scenes[0].but(max_steps=2 if is_page else 30).with_view(starts=16)
+        first = first.but(racers=tuple(racer.but(max_steps=None) for racer in first.racers))
+        if is_page:
+            export_handout(document.with_scene(0, first), Request.of(folder / "page.html"))
+        else:
+            export(prepare(first), Request.of(folder / "figure.png", size="700x500", options={"title": "auto"}))
+
+    return {key: scene.get(key) for key in ("start", "racers", "view", "problem")}, use
+
+
 def _with_goal(choose):
     scene = tomllib.loads(choose.choice(_SCENES))
     names = [*NAMES, "beta", "c"] if "data" in scene["problem"] else [*NAMES[:9], "beta", "c"]
@@ -189,10 +215,10 @@ def goal(choose, folder):
     }
 
     def use():
-        lesson, copy = storage.loads(tomlkit.dumps(scene)), folder / "student.toml"
-        assert statement(lesson.scenes[0])
-        write_student_copy(lesson, copy, overwrite=True)
-        (mark,) = Marker(lesson).marks([copy])
+        document, copy = storage.loads(tomlkit.dumps(scene)), folder / "student.toml"
+        assert statement(document.scenes[0])
+        write_student_copy(document, copy, overwrite=True)
+        (mark,) = Marker(document).marks([copy])
         assert mark.error is None and "ignored" not in mark.scenes[0].why, mark
 
     return scene, use
@@ -217,10 +243,10 @@ def submission(choose, folder):
         damage.change_within(student, choose)
 
     def use():
-        lesson, path = storage.loads(tomlkit.dumps(teacher)), folder / "submission.toml"
+        document, path = storage.loads(tomlkit.dumps(teacher)), folder / "submission.toml"
         path.write_text(tomlkit.dumps(student), "utf-8")
-        marker = Marker(lesson)
-        marker._tasks[0].judged(paired(lesson.scenes, marker._read(path).scenes).get(0))
+        marker = Marker(document)
+        marker._tasks[0].judged(paired(document.scenes, marker._read(path).scenes).get(0))
         write_sheet(list(marker.marks([path])), folder / "marks.csv")
 
     return (teacher["goal"], student), use
@@ -265,5 +291,5 @@ def _save_recording(choose, path):
 
 CASES = {
     each.__name__: each
-    for each in (formula, table, experiment, words, size, view, annotations, figure, goal, submission)
+    for each in (formula, table, experiment, words, size, view, annotations, figure, lesson, goal, submission)
 } | {"recording": recorded}

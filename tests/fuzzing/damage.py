@@ -20,7 +20,18 @@ _ATOMS = [
     *(r"\rule{9em}{0pt}", r"\def\a{\a\a}\a", r"\newcommand{\b}{\b\b}\b", r"\unicode{xD800}", r"\char1"),
 ]
 _FORMS = [
-    *("@^{@}", "@_{@}", "@_@^@", "{@}", "@@", "@@@", r"\frac{@}{@}", r"\binom{@}{@}", r"\sqrt[@]{@}", r"\left(@\right."),
+    *(
+        "@^{@}",
+        "@_{@}",
+        "@_@^@",
+        "{@}",
+        "@@",
+        "@@@",
+        r"\frac{@}{@}",
+        r"\binom{@}{@}",
+        r"\sqrt[@]{@}",
+        r"\left(@\right.",
+    ),
     *(rf"\{name}{{@}}" for name in ("sqrt", "hat", "widehat", "text", "mathbb", "boxed", "phantom", "operatorname")),
     *(rf"\{name}{{@}}{{@}}" for name in ("overset", "underbrace", "color", "href", "textcolor", "xrightarrow")),
     *(rf"\begin{{{name}}}@&@\\@\end{{{name}}}" for name in ("pmatrix", "cases", "aligned", "array")),
@@ -52,7 +63,9 @@ def latex(choose, depth=4):
 def words(choose, most=6):
     def part():
         formula = latex(choose, choose.randint(1, 4)).strip()
-        return choose.choice([f"${formula}$", f"${formula}$", f"$${formula}$$", "*", "**", " some words ", "学习率", "\n"])
+        return choose.choice(
+            [f"${formula}$", f"${formula}$", f"$${formula}$$", "*", "**", " some words ", "学习率", "\n"]
+        )
 
     text = "".join(part() for _each in range(choose.randint(1, most)))
     return damaged_text(text, choose) if choose.random() < 0.2 else text

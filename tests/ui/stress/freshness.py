@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QLabel
 
 from gdviz.analysis.basins import basins
 from gdviz.analysis.landscape import home
-from gdviz.analysis.sweep import sweep
 from gdviz.analysis.sliders import shown_sliders
+from gdviz.analysis.sweep import sweep
 from gdviz.core.i18n import localized
 from gdviz.core.markup import plain
 from gdviz.core.settings import numbers

@@ -58,9 +58,10 @@ class Soft(gdviz.Optimizer):
         return {"m": m, "step": -lr * np.tanh(m)}
 """
 WORDS = [
-    *("Plain words", "**Bold** and *italic*", r"$\eta < 2/L$", r"最小值点 $\theta^*$，**学习率**", "$5 and $6", "none", "auto"),
-    *(r"$$\sum_{i=1}^n \frac{(y_i - \hat y_i)^2}{\sqrt{n}}$$", r"$\begin{pmatrix} 1 & 0 \\ 0 & \text{十} \end{pmatrix}$"),
-    *(r"$\frac{1$", r"$\nothing$ $x^$", "<img src=x> &amp;", "one\ntwo\n\nthree", "😀 שלום", "a long sentence " * 60, ""),
+    *("Plain words", "**Bold** and *italic*", r"$\eta < 2/L$", r"最小值点 $\theta^*$，**学习率**", "$5 and $6"),
+    *(r"$$\sum_{i=1}^n \frac{(y_i - \hat y_i)^2}{\sqrt{n}}$$", r"$\begin{pmatrix} 1 \\ \text{十} \end{pmatrix}$"),
+    *(r"$\frac{1$", r"$\nothing$ $x^$", "<img src=x> &amp;", "one\ntwo\n\nthree", "😀 שלום", "a long sentence " * 60),
+    *("none", "auto", ""),
 ]
 SIZES = ["800x600", "300x200", "100x100", "3.25x2.4in", "85x60mm", "8.5cm", "0.5in", "641x481", "8,5cm", "", ""]
 FONTS = ["DejaVu Serif", "serif", "No Such Font", "", ""]

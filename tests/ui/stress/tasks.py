@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QMessageBox, QPushButton, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.ui.dialogs.handout import HandoutDialog
 from gdviz.ui.presenting.browser import LessonBrowser
 from gdviz.ui.watch.dialogs import WatchDialog
 from gdviz.ui.widgets import Fold
@@ -120,7 +121,8 @@ class Tasks(Hands):
             self.go_through()
         else:
             found = [each for each in side.findChildren(QWidget) if isinstance(each, CONTROLS)]
-            self.use_any([*found, side.overview.standings, *[field.slider for field in side.sliders.fields.values()] * 2])
+            sliders = [field.slider for field in side.sliders.fields.values()]
+            self.use_any([*found, side.overview.standings, *sliders * 2])
 
     def resize(self):
         if not self.window.presenting:
@@ -143,8 +145,8 @@ class Tasks(Hands):
             self.command("student-copy", "mark")
             self.go_through()
             self.finish()
-            if dialog := QApplication.activeModalWidget():
-                self.answer_dialog(dialog)
+            if QApplication.activeModalWidget():
+                self.act()
 
     def annotate(self):
         """Drag or edit an annotation, or add one from a view's menu."""
@@ -184,7 +186,8 @@ class Tasks(Hands):
     def hand_out(self):
         self.command("handout")
         dialog = QApplication.activeModalWidget()
-        self.use_any([dialog.alone])
+        if isinstance(dialog, HandoutDialog):
+            self.use_any([dialog.alone])
         self.go_through(1)
         if self.choose.random() < 0.5:
             self.finish(4)
