@@ -29,7 +29,10 @@ from gdviz.ui.widgets import Fold
 from tests.ui.driver import LEFT, name_file
 from tests.ui.stress.inputs import CONSTRAINTS, FORMULAS, LAYERS, NONSENSE, NUMBERS, SHARES, TABLES, texts_in_dialog
 
-KEYS = "Space Space Left Right Home End PageDown PageDown PageUp R N B S A P T Plus Minus Tab Escape Up Down Return".split()  # noqa: SIM905
+KEYS = [
+    *("Space", "Space", "Left", "Right", "Home", "End", "PageDown", "PageDown", "PageUp", "Plus", "Minus"),
+    *("Tab", "Escape", "Up", "Down", "Return", *"RNBSAPT"),
+]
 FIELDS = QCheckBox, QComboBox, QSlider, QLineEdit, QPlainTextEdit
 CONTROLS = *FIELDS, QAbstractButton, QAbstractItemView, QTabBar
 
