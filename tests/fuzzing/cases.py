@@ -185,7 +185,7 @@ def lesson(choose, folder):
 
     scene = tomllib.loads(choose.choice(_LESSONS).read_text("utf-8"))
     scene |= {"scenes": [], choose.choice(["title", "notes", "question", "answer"]): damage.words(choose)}
-    for _each in range(choose.randint(1, 3)):
+    for _each in range(choose.choice([0, 1, 1, 2])):
         damage.change_within(choose.choice([scene, scene.get("view") or scene, scene.get("problem") or scene]), choose)
     text, is_page = tomlkit.dumps(scene), choose.random() < 0.2
 

@@ -25,7 +25,7 @@ def ask(parent: QWidget, question: str, answers: dict[str, Callable[[], object] 
     box = QMessageBox(QMessageBox.Icon.Question, "gdviz", question, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     role = QMessageBox.ButtonRole
-    roles = [role.AcceptRole, *[role.DestructiveRole] * (len(answers) - 2), role.RejectRole]
+    roles = [role.AcceptRole, *[role.DestructiveRole] * (len(answers) - 2), role.RejectRole][-len(answers) :]
     buttons = {box.addButton(words, each): act for (words, act), each in zip(answers.items(), roles, strict=True)}
     box.setDefaultButton(next(iter(buttons)))
     box.finished.connect(lambda: (buttons.get(box.clickedButton()) or (lambda: None))())  # type: ignore[call-overload]
