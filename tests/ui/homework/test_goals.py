@@ -2,6 +2,7 @@
 
 import pytest
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 import gdviz
 from gdviz.experiment.files import storage
@@ -154,3 +155,13 @@ def test_marking_a_folder_can_be_cancelled_and_saved(assigned, tmp_path, hold):
     name_file(ui.dialog(), tmp_path / "marks.csv")
     ui.settle()
     assert len((tmp_path / "marks.csv").read_text("utf-8").splitlines()) == 4
+
+
+def test_the_teacher_is_told_that_the_students_copy_has_other_values(assigned, tmp_path):
+    ui = assigned(edited(BOWL, "lr = 0.01", "lr = 0.18"))
+    ui.menu("student-copy")
+    name_file(ui.dialog(), tmp_path / "copy.toml")
+    ui.settle()
+    assert "meets its goal as it stands" in ui.dialog().text()
+    ui.press("Close")
+    assert QApplication.activeModalWidget() is None
