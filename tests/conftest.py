@@ -1,4 +1,4 @@
-"""Shared fixtures. The window tests drive a real window, with real OpenGL, under Xvfb."""
+"""Shared fixtures. The window tests drive a real window, with real OpenGL. On Linux it is under Xvfb."""
 
 import os
 
@@ -12,6 +12,7 @@ from gdviz.optimizers import BUILT_IN, OPTIMIZERS
 
 os.environ["MPLBACKEND"] = "Agg"
 QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+QCoreApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)  # A test cannot click in the system's.
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 

@@ -1,4 +1,4 @@
-"""A command as a line to paste into this system's shell."""
+"""A command as a line to paste into this system's shell, and a typed line as words."""
 
 import os
 import re
@@ -11,12 +11,27 @@ _PLAIN = re.compile(r"[\w./\\:=+-]*")
 _EXPANDED = re.compile(r"([%!])[A-Za-z_][\w()]*(?::.*?)?\1|\$[\w({$?^:]")
 """A variable, which is filled in even between double quotes: %PATH% and !PATH! by cmd.exe, $x by PowerShell."""
 
+_PIECE = re.compile(r'(\\*)("+)|(.)', re.DOTALL)
+"""Double quotes with the backslashes before them, or one other character."""
+
 
 def command_line(words: Sequence[str]) -> str:
     """A gdviz command, quoted for this system's shell."""
+    return line_of(["gdviz", *words])
+
+
+def line_of(words: Sequence[str]) -> str:
+    """Quoted for this system's shell."""
     if os.name == "nt":
-        return windows_line(["gdviz", *words])
-    return shlex.join(["gdviz", *words])
+        return windows_line(words)
+    return shlex.join(words)
+
+
+def words_of(line: str) -> list[str]:
+    """As this system's shell would split it, but nothing is expanded. An open quote raises ValueError."""
+    if os.name == "nt":
+        return windows_words(line)
+    return shlex.split(line)
 
 
 def windows_line(words: Sequence[str]) -> str:
@@ -35,6 +50,47 @@ def windows_line(words: Sequence[str]) -> str:
         else:
             line.append(_broken_up(word))
     return " ".join(line)
+
+
+def windows_words(line: str) -> list[str]:
+    """The inverse of `windows_line`. A word may also stand in single quotes, as in PowerShell."""
+    words = []
+    rest = line.lstrip()
+    while rest:
+        if rest.startswith("'"):
+            word, rest = _single_quoted_word(rest)
+        else:
+            word, rest = _first_word(rest)
+        words.append(word)
+        rest = rest.lstrip()
+    return words
+
+
+def _single_quoted_word(line: str) -> tuple[str, str]:
+    match = re.match(r"'((?:[^']|'')*+)'", line)
+    if match is None:
+        raise ValueError("No closing quotation")
+    return match[1].replace("''", "'"), line[match.end() :]
+
+
+def _first_word(line: str) -> tuple[str, str]:
+    """The word and the rest, by the rules of Microsoft's C library. An apostrophe is only itself."""
+    word, inside = "", False
+    for piece in _PIECE.finditer(line):
+        backslashes, quotes, other = piece.groups("")
+        if other.isspace() and not inside:
+            return word, line[piece.end() :]
+        pairs, escaped = divmod(len(backslashes), 2)
+        word += other + "\\" * pairs + '"' * escaped
+        count = len(quotes) - escaped
+        if count and not inside:
+            inside, count = True, count - 1
+        word += '"' * (count // 2)
+        if count % 2:
+            inside = False
+    if inside:
+        raise ValueError("No closing quotation")
+    return word, ""
 
 
 def _quoted(text: str) -> str:
