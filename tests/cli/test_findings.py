@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from gdviz.cli.app import dispatch
+from gdviz.core.shell import command_line
 
 
 @pytest.fixture
@@ -35,7 +36,8 @@ def test_the_printed_fix_repeats_the_trial(gdviz, setup):
     failing = json.loads(gdviz(f"run {setup} --json")[1])["runs"][0]
     line = "run " + shlex.join(failing["fix"])
     text = gdviz(f"run {setup}")[1]
-    assert line in text and failing["verdict"] in text and failing["findings"][0]["message"] in text
+    assert command_line(["run", *failing["fix"]]) in text
+    assert failing["verdict"] in text and failing["findings"][0]["message"] in text
     (fixed,) = json.loads(gdviz(line + " --json")[1])["runs"]
     assert fixed["status"] == "converged" and f"step {fixed['steps']:,}," in failing["fix_outcome"]
 

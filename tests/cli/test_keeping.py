@@ -11,6 +11,7 @@ from gdviz.cli.app import dispatch
 from gdviz.experiment.files import storage
 from gdviz.problems.kinds import FitProblem
 from tests.cli.test_app import PLUGIN
+from tests.links import symlink
 
 TABLE = "x,y\n1,2.1\n2,3.9\n3,6.2\n4,7.8\n"
 LESSON = '# Week 2\nversion = 1\ntitle = "One"\nproblem.formula = "x^2"\n\n[[scenes]]\ntitle = "Two"\nstart = [3]\n'
@@ -21,6 +22,7 @@ BOWL = ["--formula", "x^2", "--max-steps", "5"]
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))  # The home folder, on Windows.
     monkeypatch.setattr("gdviz.experiment.plugins.FILES", files := {})
     monkeypatch.setattr("gdviz.experiment.files.saving.FILES", files)
     for name, text in {"d.csv": TABLE, "mine.py": PLUGIN, "e.toml": LESSON, "table.toml": TABLE}.items():
@@ -55,8 +57,10 @@ def test_a_view_that_was_not_set_is_not_saved():
 )
 def test_an_input_is_never_replaced(capsys, tmp_path, how, name, output, words):
     before = Path(name).read_text()
-    if how.endswith("_to"):
-        getattr(Path(output), how)(name)
+    if how == "symlink_to":
+        symlink(Path(output), name)
+    elif how == "hardlink_to":
+        Path(output).hardlink_to(name)
     else:
         output = {"itself": name, "dotted": f"../{tmp_path.name}/./{name}", "home": f"~/{name}"}[how]
     assert command(*words, output, "--overwrite") == 2
@@ -67,7 +71,8 @@ def test_an_input_is_never_replaced(capsys, tmp_path, how, name, output, words):
 def test_someones_own_file_is_not_exported_over(capsys, name):
     Path("thesis.pdf").write_text("%PDF-1.5 /Creator (TeX)")
     Path("drawing.svg").write_text("<svg/>")
-    Path("link.png").symlink_to("d.csv")
+    if name == "link.png":
+        symlink(Path(name), "d.csv")
     before = Path(name).read_text()
     assert command("export", *BOWL, "-o", name) == 2
     assert "--overwrite" in capsys.readouterr().err and Path(name).read_text() == before

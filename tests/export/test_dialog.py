@@ -3,6 +3,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 from PySide6.QtTest import QTest
 
 import gdviz
+from gdviz.core.shell import line_of
 
 RACE = {"function": "himmelblau", "optimizers": ["gd", "adam"], "max_steps": 80}
 
@@ -44,8 +45,7 @@ def test_cancelling_and_closing_leave_no_file(open_window, tmp_path):
     folder.mkdir()
     for stop in (app.controller.cancel, app.close):
         dialog_of(app, "mp4").export_to(folder / "a.mp4")
-        app.until(lambda: app.context.workers.export.done)
-        assert list(folder.iterdir())
+        app.until(lambda: app.context.workers.export.done and list(folder.iterdir()))
         stop()
         app.until(lambda: not list(folder.iterdir()))
 
@@ -93,7 +93,8 @@ def test_a_file_remembers_its_figure(open_window, tmp_path):
     app.type(dialog.pixels, "750x300")
     app.pick(dialog.theme, "Dark")
     dialog.refresh()
-    assert dialog.command.text().endswith("export race.toml -o race.png --view map,loss --size 750x300 --theme dark")
+    words = ["export", "race.toml", "-o", "race.png", "--view", "map,loss", "--size", "750x300", "--theme", "dark"]
+    assert dialog.command.text().endswith(line_of(words))
     dialog.export_to(tmp_path / "window.png")
     app.settle()
     assert app.context.session.modified
@@ -121,7 +122,7 @@ def test_a_file_remembers_a_figure_for_a_paper(open_window, tmp_path):
     app.pick(dialog.options.target, "Loss")
     QTest.keyClicks(controls["x_label"], "$k$")
     dialog.refresh()
-    assert dialog.command.text().endswith("--preset page --no-legend --x-label 'loss=$k$'")
+    assert dialog.command.text().endswith(line_of(["--preset", "page", "--no-legend", "--x-label", "loss=$k$"]))
     assert "6.75 ×" in dialog.preview.caption.text()
     dialog.export_to(tmp_path / "window.png")
     app.settle()

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QListView, QPushButton
 
 from gdviz.ui.docks.panel import Panel
 
@@ -29,6 +29,7 @@ def name_file(dialog, path):
     """Type a whole path, so that nothing depends on how much of the folder the dialog has listed yet."""
     line = dialog.findChild(QLineEdit, "fileNameEdit")
     line.setFocus()
+    dialog.findChild(QListView, "listView").clearSelection()  # Typing does that only once the dialog is active.
     line.setText(str(path))
     dialog.accept()
 
