@@ -98,7 +98,7 @@ def test_the_command_exports_a_recording(qapp, tmp_path, capsys):
 
     assert tuple(WATCH_VIEWS) == RECORDING_VIEW_NAMES
     assert not export("a.svg", "--view", "updates") and not export("a.csv") and not export("a.csv")
-    svg = (tmp_path / "a.svg").read_text()
+    svg = (tmp_path / "a.svg").read_text("utf-8")
     assert "Update by layer" in svg and "Gradient by layer" not in svg
     with (tmp_path / "a.csv").open(encoding="utf-8-sig") as file:
         rows, track = list(csv.DictReader(file)), made.tracks[0]

@@ -1,7 +1,6 @@
 """Choosing a script to watch."""
 
 import os
-import shlex
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QLineEdit
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _
-from gdviz.core.shell import windows_line
+from gdviz.core.shell import line_of, words_of
 from gdviz.recording.program import Program
 from gdviz.ui.base_window import BaseWindow
 from gdviz.ui.dialogs.base import choose_file, fill
@@ -18,13 +17,8 @@ from gdviz.ui.widgets import button, label, row, say
 
 
 def _split(line: str) -> list[str]:
-    """As a shell would, but nothing is expanded. On Windows a backslash is only itself."""
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    if os.name == "nt":
-        lexer.escape = ""
     try:
-        return list(lexer)
+        return words_of(line)
     except ValueError:
         raise InputError(_("A quotation mark in the arguments is not closed.")) from None
 
@@ -38,8 +32,7 @@ class WatchDialog(QDialog):
         last = {name: str(settings.value(f"watch/{name}", "")) for name in ("script", "arguments", "python")}
         asked = window.context.watch.asked if window.context.watch else None
         if asked:
-            line = (windows_line if os.name == "nt" else shlex.join)(asked.arguments)
-            last = {"script": str(asked.script), "arguments": line, "python": last["python"]}
+            last = {"script": str(asked.script), "arguments": line_of(asked.arguments), "python": last["python"]}
             if asked.directory is None:  # The command line chose it.
                 last["python"] = asked.python or ""
         if script and str(script) != last["script"]:

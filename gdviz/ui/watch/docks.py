@@ -1,6 +1,5 @@
 """The Program and Output docks of a watched program."""
 
-import shlex
 from collections.abc import Callable
 from pathlib import PureWindowsPath
 
@@ -9,6 +8,7 @@ from PySide6.QtGui import QFont, QFontDatabase, QPainter, QPaintEvent, QResizeEv
 from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QSizePolicy, QWidget
 
 from gdviz.core.i18n import _
+from gdviz.core.shell import line_of
 from gdviz.ui.style import as_tooltip
 from gdviz.ui.watch.console import MOST_LINES, Console
 from gdviz.ui.watch.session import WatchSession
@@ -72,7 +72,7 @@ class ProgramPanel(QWidget):
         session, program = self._session, self._session.asked
         run = session.runs[-1] if session.runs else None
         script = PureWindowsPath(session.script).name or session.name
-        self.command.put(" ".join([script, *map(shlex.quote, program.arguments if program else ())]))
+        self.command.put(f"{script} {line_of(program.arguments if program else ())}".rstrip())
         self.command.setToolTip(as_tooltip(session.script))
         self.python.put(str(program.python or "") if program else str(session.file or ""))
         words, role = self._state()

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from gdviz.core.errors import InputError
+from gdviz.core.shell import line_of
 from gdviz.recording import landscape, storage
 from gdviz.recording.findings.finding import Examination, Override, ProgramFinding
 from gdviz.recording.recording import Site
@@ -40,7 +41,8 @@ def test_the_playhead_follows_the_live_end_until_it_is_moved(ui, puppet, shown):
     mode = shown(50)
     position = mode.transport.position
     assert position.text() == "step 49 / 49…" and mode.transport.play.text() == "Pause"
-    assert mode.program.command.text() == "train.py --name 'a b'" and ui.window.windowTitle().startswith("train.py")
+    assert mode.program.command.text() == line_of(["train.py", "--name", "a b"])
+    assert ui.window.windowTitle().startswith("train.py")
     assert count_color(mode.stage.views["loss"], QColor(ui.controller.theme.racers[0])) > 200
     ui.key("Left")
     puppet.train(first=50, steps=80)
