@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gdviz.core.errors import InputError, unknown
+from gdviz.core.files import user_path
 from gdviz.core.i18n import N_, _
 from gdviz.core.settings import Setting
 from gdviz.experiment.figure_layout import ALL, NONE, FigureLayout
@@ -65,7 +66,7 @@ class Request:
         options: Mapping[str, Any] | None = None,
     ) -> "Request":
         """From options as they are typed. With `recorded`, the views are those of a watched program."""
-        path = Path(file).expanduser()
+        path = user_path(file)
         kind = _kind(path)
         checked = checked_options(options or {})
         unused: dict[str, Any] = {} if kind in VIDEOS else {"seconds": seconds, "fps": fps, "orbit": orbit or None}
@@ -144,6 +145,20 @@ class Request:
     @property
     def frames(self) -> int:
         return max(2, round(self.seconds * self.fps))
+
+
+def layout_with(
+    layout: FigureLayout,
+    views: str | Sequence[str] | None,
+    size: str | Sequence[int] | None,
+    theme: str | None,
+    options: Mapping[str, Any],
+) -> FigureLayout:
+    """An experiment's layout with these options, which are as for `Request.of`, for its file to keep."""
+    request = Request.of("figure.pdf", size=size, theme=theme, options=options).following(layout)
+    names = _views(views or layout.views, [name for name in VIEW_NAMES if name != "basins"])
+    request.page(max(len(names), 1))
+    return FigureLayout().but(views=names, size=request.size, theme=request.theme, **request.options)
 
 
 def usual_size(kind: str, views: int) -> Size:

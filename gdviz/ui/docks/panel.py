@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QDockWidget, QScrollArea, QWidget
 
 from gdviz.experiment.experiment import Camera
 from gdviz.scene.scene import Scene
+from gdviz.ui.docks.parts.free_fields import FreeFieldScroller
 from gdviz.ui.state.context import Context
 
 _READING_SECONDS = 0.1
@@ -17,6 +18,9 @@ _READING_SECONDS = 0.1
 
 class Panel(QWidget):
     """`refresh` follows edits and `follow` the playhead. Neither runs while the panel cannot be seen."""
+
+    has_settings = False
+    """Whether a goal locks some of its fields, and may leave others free."""
 
     def __init__(self, context: Context) -> None:
         super().__init__()
@@ -49,7 +53,7 @@ class Panel(QWidget):
     def _drawn(self, scene: Scene) -> None:
         if not self.isVisible():
             return
-        now, before = time.monotonic(), self._look
+        now, before = time.perf_counter(), self._look
         self._look = camera, rest = scene.view.camera, (scene.runners, scene.at)
         if self.controller.dragging or (before and before[0] != camera and before[1] == rest):
             self._put_off()
@@ -80,6 +84,8 @@ class Dock(QDockWidget):
         self._scroll.setWidget(panel)
         self.setWidget(self._scroll)
         self.visibilityChanged.connect(self._seen)
+        if isinstance(panel, Panel) and panel.has_settings:
+            FreeFieldScroller(self._scroll, panel.controller)
 
     def _seen(self, on: bool) -> None:
         self.panel.setVisible(on)  # Behind another tab, a dock is only moved out of sight.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QDialog, QFileDialog, QHeaderView, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import QDialog, QHeaderView, QProgressBar, QTableWidget, QTableWidgetItem, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import _, sentences
@@ -14,7 +14,7 @@ from gdviz.homework.marking import Mark, Marker
 from gdviz.homework.sheet import checked_sheet, write_sheet
 from gdviz.homework.submissions import Submissions, find_submissions, shown_name
 from gdviz.homework.wording import skipped_note
-from gdviz.ui.dialogs.base import choose_file, fill, present
+from gdviz.ui.dialogs.base import choose_file, choose_folder, fill
 from gdviz.ui.homework.goals import Goals
 from gdviz.ui.state.context import Context
 from gdviz.ui.style import as_tooltip
@@ -41,6 +41,7 @@ class MarkingDialog(QDialog):
         state.setStretch(1, 1)
         self.save = button(_("Save the marks…"), self._choose_sheet)
         fill(self, _("Mark submissions"), top, self.table, self.notes, state, buttons=[self.save])
+        self.table.horizontalHeader().sectionResized.connect(self.table.resizeRowsToContents)
         self.notes.hide()
         self.resize(880, 520)
         self._worker.changed.connect(self._follow)
@@ -48,10 +49,7 @@ class MarkingDialog(QDialog):
         self._follow()
 
     def _choose(self) -> None:
-        dialog = QFileDialog(self, _("The folder of submissions"))
-        dialog.setFileMode(QFileDialog.FileMode.Directory)
-        dialog.fileSelected.connect(lambda name: self.mark(Path(name)))
-        present(dialog)
+        choose_folder(self, self.context.settings, _("The folder of submissions"), self.mark)
 
     def mark(self, folder: Path) -> None:
         lesson, lesson_path = self._lesson, self._lesson_path
@@ -94,6 +92,7 @@ class MarkingDialog(QDialog):
         for place, item in enumerate(items):
             item.setToolTip(as_tooltip(item.text()))
             self.table.setItem(index, place, item)
+        self.table.resizeRowToContents(index)
 
     def _follow(self) -> None:
         done, count, busy = len(self.marks), len(self._found.files), self._worker.busy
@@ -119,7 +118,14 @@ class MarkingDialog(QDialog):
         self._tell(str(error), "error")
 
     def _choose_sheet(self) -> None:
-        choose_file(self, _("Save the marks"), "CSV (*.csv)", self.write, self._folder.parent / "marks.csv")
+        choose_file(
+            self,
+            self.context.settings,
+            _("Save the marks"),
+            "CSV (*.csv)",
+            self.write,
+            self._folder.parent / "marks.csv",
+        )
 
     def write(self, path: Path) -> None:
         marks, inputs = self.marks, [self._lesson_path, *self._found.files]
@@ -134,10 +140,9 @@ def _table() -> QTableWidget:
     table.setEditTriggers(table.EditTrigger.NoEditTriggers)
     table.setSelectionBehavior(table.SelectionBehavior.SelectRows)
     table.setShowGrid(False)
-    table.setWordWrap(False)
     table.setTabKeyNavigation(False)
     table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 8)
+    table.verticalHeader().setMinimumSectionSize(table.fontMetrics().height() + 8)
     table.setColumnWidth(0, 290)
     header = table.horizontalHeader()
     header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)

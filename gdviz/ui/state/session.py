@@ -11,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QSettings, QTimer, Signal
 
 from gdviz.core.errors import InputError
-from gdviz.core.files import WouldLose
+from gdviz.core.files import WouldLose, user_path
 from gdviz.core.i18n import _, localized
 from gdviz.core.markup import plain
 from gdviz.experiment.experiment import Document, Experiment, View
@@ -131,19 +131,24 @@ class Session(QObject):
             self.timer.start(_LARGE_RESCUE_MS if large else _RESCUE_MS)
         self.changed.emit()
 
-    def show(self, document: Document, path: Path | None = None, index: int = 0) -> None:
-        """Open a document. If it cannot run, the one that was open stays."""
+    def show(
+        self, document: Document, path: Path | None = None, index: int = 0, then: Callable[[], object] | None = None
+    ) -> None:
+        """Open a document, and call `then`. If it cannot run, the one that was open stays."""
         self._opened += 1
         place = Place(document, min(index, len(document.scenes) - 1))
 
         def shown() -> None:
             self._origin = storage.origin_of(document)
             self.adopt(document, path)
+            if then:
+                then()
 
         self.controller.open(place, then=shown)
 
     def adopt(self, saved: Document | None, path: Path | None) -> None:
         self.awaiting_plugin = None
+        path = path and user_path(path).absolute()
         if path == self._folder / "last.toml":  # That is gdviz's own copy, not a file of the user's.
             path = None
         self.saved, self.path = saved, path
