@@ -1,6 +1,5 @@
 """Choosing a script to watch."""
 
-import os
 from functools import partial
 from pathlib import Path
 
