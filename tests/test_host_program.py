@@ -38,7 +38,7 @@ while not application.context.controller.started:
     time.sleep(0.001)
     states.append(gc.isenabled())
 application.window.close()
-print(set(states), gc.isenabled(), gc.callbacks, gc.get_freeze_count())
+print(set(states), gc.isenabled(), gc.callbacks, any(each is threads for each in gc.get_objects()))  # Not frozen.
 gc.collect()
 print(set(threads) == {{threading.main_thread()}})
 """
@@ -46,7 +46,7 @@ print(set(threads) == {{threading.main_thread()}})
 
 @pytest.mark.parametrize("enabled", [True, False])
 def test_the_collector_stays_as_the_host_set_it_and_frees_nothing_on_a_worker(enabled):
-    assert python(GUEST.format("enable" if enabled else "disable")) == [f"{{{enabled}}} {enabled} [] 0", "True"]
+    assert python(GUEST.format("enable" if enabled else "disable")) == [f"{{{enabled}}} {enabled} [] True", "True"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems always have a display.")

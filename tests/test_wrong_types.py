@@ -1,10 +1,14 @@
 """Whatever a keyword of the API is given, it is taken or refused with an `InputError`."""
 
+from types import SimpleNamespace
+from typing import Any
+
 import numpy as np
 import pytest
 import torch
 
 import gdviz
+from gdviz.core.types import check_type
 from gdviz.experiment.setup import OPTIONS
 
 NEVER_RIGHT = [object(), [len, len], b"x", 1j, {1: object()}, [[1, 2], [3]], [None], np.ones((2, 2, 2))]
@@ -74,6 +78,13 @@ def test_a_keyword_of_save(name, tmp_path):
 def test_the_message_names_the_keyword_and_what_it_takes(call, words):
     with pytest.raises(gdviz.InputError, match=words):
         call()
+
+
+def test_an_array_type_that_hides_behind_an_alias_is_known():
+    alias = SimpleNamespace(__value__=np.ndarray[Any, Any])  # As the `type` statement of Python 3.12 makes it.
+    check_type("start", np.ones(2), alias)
+    with pytest.raises(gdviz.InputError, match="start must be a list of numbers"):
+        check_type("start", object(), alias)
 
 
 def test_numpys_numbers_and_any_list_are_taken():

@@ -84,13 +84,21 @@ def _alternatives(annotation: Any) -> tuple[Any, ...]:
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 
+def _kind(annotation: Any) -> Any:
+    """Without its arguments. Newer numpy declares NDArray with a `type` statement, which hides the class."""
+    kind = get_origin(annotation) or annotation
+    if hasattr(kind, "__value__"):
+        return _kind(kind.__value__)
+    return kind
+
+
 def _item(annotation: Any) -> Any:
     """What a list holds."""
     return get_args(annotation)[0] if get_origin(annotation) in (Sequence, tuple) else float
 
 
 def _wanted(annotation: Any) -> str:
-    kind = get_origin(annotation) or annotation
+    kind = _kind(annotation)
     if kind not in _LISTS:
         return _(_WORDS[kind])
     return _("a list of numbers") if _item(annotation) in (int, float) else _("a list of strings")
@@ -101,7 +109,7 @@ def _suits(value: Any, annotation: Any) -> bool:
 
 
 def _suits_one(value: Any, annotation: Any) -> bool:
-    kind = get_origin(annotation) or annotation
+    kind = _kind(annotation)
     if kind is Any:
         return True
     if kind is bool:

@@ -35,6 +35,7 @@ def plain_call(race, method, start=None, **keywords):
     return np.array(path), result
 
 
+@pytest.mark.filterwarnings("ignore:numpy.isfortran is deprecated")  # SciPy's own call.
 @pytest.mark.parametrize("method", SCIPY)
 def test_the_path_is_scipys_and_so_is_the_count(method):
     threads, setup = threading.active_count(), {"function": "himmelblau", "start": (2.5, 2.5)}

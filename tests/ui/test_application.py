@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from gdviz.ui.application import user_settings
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only X11 and Wayland can be absent")
@@ -37,3 +40,8 @@ def test_the_hint_goes_once_it_has_been_followed(open_window):
     assert ui.window.caption.isVisible()
     ui.menu("random")
     assert not ui.window.caption.isVisible()
+
+
+def test_the_settings_move_with_xdg_config_home_on_every_system(qapp, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    assert Path(user_settings().fileName()) == tmp_path / "gdviz" / "gdviz.ini"
