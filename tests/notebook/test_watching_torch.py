@@ -40,6 +40,7 @@ def test_a_script_is_told_and_can_save(capsys, tmp_path, qapp):
 
 
 @pytest.mark.runs("torch")
+@pytest.mark.filterwarnings("ignore:Proactor event loop")  # The test's own client says it, on Windows.
 def test_a_training_updates_in_its_cell():
     with kernel() as run:
         cell = run(TRAINING.format(pause=0.05))
