@@ -1,6 +1,7 @@
 """`gdviz.watch()` around a PyTorch training, in a script and in a kernel."""
 
 import re
+import sys
 
 import pytest
 from PySide6.QtGui import QImage
@@ -49,6 +50,7 @@ def test_a_training_updates_in_its_cell():
         assert "no-zero-grad" in drafts[-1]["text/plain"]
         assert re.search(r"\[no-zero-grad\] In\[\d+\]:\d+", cell.text)
         assert cell.frames[0].std() > 10
-        assert run("gdviz.show(w)").text == cell.text
+        if sys.platform == "linux":  # Other systems always have a display, where this opens the window.
+            assert run("gdviz.show(w)").text == cell.text
         frames = run("w.animate(seconds=0.3)").frames
         assert (frames[0] != frames[-1]).any()
