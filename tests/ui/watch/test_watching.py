@@ -240,7 +240,8 @@ def test_a_dropped_script_runs_only_when_asked(ui, tmp_path):
     dialog.arguments.setText("--name 'a b' $HOME")
     ui.press("Run and watch")
     ui.until(lambda: ui.window.mode and not ui.window.mode.session.live)
-    assert mark.exists() and ui.window.mode.output.toPlainText() == "100% ['--name', 'a b', '$HOME']\n"
+    ui.until(lambda: ui.window.mode.output.toPlainText() == "100% ['--name', 'a b', '$HOME']\n")
+    assert mark.exists()
 
 
 def test_a_recording_is_saved_opened_and_exported(ui, shown, puppet, tmp_path):
