@@ -1,5 +1,6 @@
 """Opening the window, and what belongs to the whole program: theme, language and unexpected errors."""
 
+import os
 import signal
 import sys
 from contextlib import suppress
@@ -43,6 +44,10 @@ SWITCH_INTERVAL = 0.0005
 
 
 def user_settings() -> QSettings:
+    """XDG_CONFIG_HOME moves them, and the crash copies beside them, on Windows as elsewhere."""
+    folder = os.environ.get("XDG_CONFIG_HOME", "")
+    if Path(folder).is_absolute():
+        return QSettings(os.fspath(Path(folder, "gdviz", "gdviz.ini")), QSettings.Format.IniFormat)
     return QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "gdviz", "gdviz")
 
 
