@@ -78,7 +78,7 @@ for step in range(200):
     loss = ((model(x) - x**2) ** 2).mean()
     loss.backward()
     optimizer.step()
-    print(step, loss.item())
+print("Last loss:", loss.item())
 """
 RECORDINGS = [
     {},
