@@ -86,7 +86,8 @@ class WindowModel:
     @property
     def settled(self) -> bool:
         """Whether the runs on show are those of the experiment as it stands."""
-        return self.started is not None and not self.race.waiting
+        started = self.started
+        return started is not None and not self.race.waiting and started.race.experiment == self.experiment
 
     @property
     def opening(self) -> bool:
@@ -167,7 +168,7 @@ class WindowModel:
         for value in self._values:
             value.cancel()
         self.take_back()
-        if self.started and self.started.complete:
+        if self.started and self.started.complete and self.settled:
             self.race.cancelled = False
 
     def resume(self) -> None:
@@ -243,13 +244,14 @@ class WindowModel:
         else:
             self._request_race()
 
-    def _request_race(self) -> None:
+    def _request_race(self, replacing: bool = True) -> None:
+        """`replacing` lets racers that do not suit a changed problem give way to one that does."""
         before = self.started
         if before and before.language != language():
             before = None
         steps = max(self._listener.wanted_step(), PREVIEW_STEPS)
         job: Callable[..., Iterator[Started | Chunks | Unsuited]]
-        if before and not self.opening and before.race.experiment.problem != self.experiment.problem:
+        if replacing and before and not self.opening and before.race.experiment.problem != self.experiment.problem:
             job = partial(changed_problem_job, self.experiment, before, steps, self.prepared, self.dragging)
         else:
             job = partial(race_job, self.experiment, before, steps, self.prepared)
@@ -260,9 +262,8 @@ class WindowModel:
 
     def _replace_racers(self, unsuited: Unsuited) -> None:
         """It is part of the edit that changed the problem, so that one undo takes back both."""
-        if self.experiment.goal:  # It may lock the racers.
-            reasons = [unsuited.reasons.get(racer.optimizer) for racer in self.experiment.racers]
-            self._refuse(InputError(next(filter(None, reasons))))
+        if self.experiment.goal:  # It may lock the racers, so the race is left to refuse them.
+            self._request_race(replacing=False)
             return
         experiment, news = with_suited_racers(self.experiment, unsuited.reasons)
         self.history, self.prepared = self.history.looking(self.history.now.holding(experiment)), unsuited.prepared

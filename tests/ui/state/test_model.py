@@ -5,9 +5,12 @@ import sys
 from unittest.mock import Mock
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from gdviz.core.errors import InputError
-from gdviz.experiment.experiment import Document, Experiment, Racer, View
+from gdviz.experiment.experiment import Camera, Document, Experiment, Racer, View
+from gdviz.experiment.goal import Goal
 from gdviz.experiment.race import prepare
 from gdviz.problems.kinds import FormulaProblem
 from gdviz.ui.state.derived import Derived
@@ -199,3 +202,47 @@ def test_a_dragged_constant_ends_with_the_map_and_the_goal_of_a_typed_one():
     assert dragged.basins.label.tolist() == typed.basins.label.tolist()
     assert dragged.survey.goal.tolist() == typed.survey.goal.tolist()
     assert dragged.landscape.loss.tolist() == typed.landscape.loss.tolist()
+
+
+EDITS = {
+    "rate": lambda now: now.with_racer(0, lr=0.05 if now.racers[0].lr == 0.1 else 0.1),
+    "penalty": lambda now: now.with_problem(l1=0.0 if now.problem.l1 else 0.5),
+    "bad start": lambda now: now.but(start=(1.0,)),
+    "good start": lambda now: now.but(start=(1.0, 2.0)),
+    "look": lambda now: now.with_view(minima=not now.view.minima),
+}
+
+
+@settings(max_examples=60)
+@example(Goal(("l1",)), ["penalty"])
+@example(None, ["press", "rate", "rate", "race", "release", "cancel"])
+@given(
+    st.sampled_from([None, Goal(("lr", "l1", "start"))]),
+    st.lists(st.sampled_from([*EDITS, "press", "release", "race", "race", "undo", "camera", "cancel"]), max_size=10),
+)
+def test_whatever_is_done_in_whatever_order_the_runs_at_rest_are_those_of_the_experiment(goal, gestures):
+    bench = Bench(BOWL.but(racers=(Racer(lr=0.1), Racer("bfgs")), max_steps=3, goal=goal))
+    model, race = bench.model, bench.workers["race"]
+    for gesture in *gestures, "release":
+        if gesture in EDITS:
+            bench.edit(EDITS[gesture](model.experiment))
+        elif gesture == "press":
+            model.dragging = True
+        elif gesture == "release" and model.dragging:
+            model.dragging = False
+            bench.edit(model.experiment)
+        elif gesture == "race" and race.busy:
+            race.run()
+        elif gesture == "undo":
+            model.dragging = False
+            model.go(model.history.undone())
+        elif gesture == "camera":
+            model.move_camera(Camera(azimuth=model.experiment.view.camera.azimuth + 1))
+        elif gesture == "cancel":
+            model.cancel()
+    assert model.pinned.problem == model.experiment.problem and model.pinned.racers[0] == model.experiment.racers[0]
+    if model.cancelled:
+        model.resume()
+    while race.busy:
+        race.run()
+    assert model.settled and model.started.race.experiment == model.experiment

@@ -33,8 +33,8 @@ def check(window):
         return _watched(window)
     context, controller = window.context, window.context.controller
     experiment, scene = controller.experiment, controller.scene()
+    assert scene.race.experiment == experiment, f"{scene.race.experiment} is shown for {experiment}"
     assert controller.settled and not controller.dragging and not controller.cancelled and context.playback.complete
-    assert scene.race.experiment == experiment
     race, index = prepare(experiment), controller.chosen
     traces = [race.run(each).finish() for each in range(len(race.plans))]
     traces += [race.recorded(each) for each in range(len(experiment.paths))]
