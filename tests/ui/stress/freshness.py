@@ -137,7 +137,8 @@ def _watched(window):
 
 def _landscape(scene, race, traces):
     shown, (plane, box) = scene.landscape, home(race, scene.survey, traces)
-    assert shown.final and shown.kind == scene.view.height and shown.box == box
+    assert shown.final and shown.kind == scene.view.height
+    assert shown.box == box, f"{shown.box} is shown for {box} in {race.experiment}"
     assert_array_equal(shown.plane.origin, plane.origin)
     assert_array_equal(shown.plane.axes, plane.axes)
     if not shown.sampled_rows:
