@@ -57,9 +57,9 @@ class Started:
         return min(trace.steps for trace in self._unfinished)
 
     @property
-    def sliced(self) -> bool:
-        """Whether the landscape is a slice, whose place depends on the runs."""
-        return len(self.race.start) > 2
+    def framed_by_runs(self) -> bool:
+        """Whether the landscape's place depends on the runs: a slice's does, and a feasible set's with no goal."""
+        return len(self.race.start) > 2 or (self.race.f.constraints is not None and self.survey.goal is None)
 
 
 Chunks = list[tuple[int, Chunk]]

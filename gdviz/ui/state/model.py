@@ -330,7 +330,7 @@ class WindowModel:
     def _landscape_key(self) -> object:
         assert self.started is not None
         view = self.started.race.experiment.view
-        return view.range, view.height, view.axes, self.started.sliced and view.chosen, self._map_shape
+        return view.range, view.height, view.axes, self.started.framed_by_runs and view.chosen, self._map_shape
 
     def _request_landscape(self) -> None:
         assert self.started is not None
@@ -344,8 +344,8 @@ class WindowModel:
 
     def _run_ended(self) -> None:
         assert self.started is not None
-        if self.started.complete and self.started.sliced and not self.dragging:
-            self._request_landscape()  # The slice goes through where the runs ended.
+        if self.started.complete and self.started.framed_by_runs and not self.dragging:
+            self._request_landscape()  # It holds the place where the runs ended.
         self._listener.on_race()
 
     def _refuse(self, error: InputError) -> None:

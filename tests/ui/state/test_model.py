@@ -246,3 +246,17 @@ def test_whatever_is_done_in_whatever_order_the_runs_at_rest_are_those_of_the_ex
     while race.busy:
         race.run()
     assert model.settled and model.started.race.experiment == model.experiment
+
+
+def test_a_map_that_is_framed_by_the_run_does_not_depend_on_how_far_it_had_got():
+    downhill = BOWL.but(problem=FormulaProblem("x + y s.t. x <= 1"), racers=(Racer(lr=0.1),), max_steps=3000)
+    bench = Bench()
+    bench.edit(downhill)
+    items, on_item, _on_error = bench.workers["race"].job
+    bench.workers["race"].cancel()
+    for count, item in enumerate(items()):
+        on_item(item)
+        if not count:
+            bench.workers["landscape"].run()
+    low_x, _high_x, low_y, _high_y = bench.settle().landscape.box
+    assert low_x < 1 - 0.1 * 3000 and low_y < 2 - 0.1 * 3000
