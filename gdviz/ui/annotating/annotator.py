@@ -26,7 +26,9 @@ class Annotator(QObject):
 
     def add_actions(self, menu: QMenu, view: QWidget | None, at: QPoint) -> None:
         """To the menu of a view, which was asked for `at` this place on the screen."""
-        if not isinstance(view, PlotView) or view.annotations.coordinates is None or not self._controller.settled:
+        if not isinstance(view, PlotView) or view.annotations.coordinates is None:
+            return
+        if not (self._controller.settled and view.annotations.painted):
             return
         layer, names, pixel = view.annotations, view.annotations.coordinates.names, QPointF(view.mapFromGlobal(at))
         menu.addSeparator()

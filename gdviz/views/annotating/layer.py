@@ -60,6 +60,11 @@ class AnnotationLayer:
         if self._scene and self.coordinates:
             self.drawn = self._painter.paint(painter, self._scene, self.coordinates, Ground(area, self._pixels))
 
+    @property
+    def painted(self) -> bool:
+        """Whether the plot has a place on the screen yet."""
+        return not self._area.isEmpty()
+
     def _pixels(self, units: Array) -> Array:
         area = self._area
         return np.asarray(units * (area.width(), -area.height()) + (area.left(), area.bottom()))

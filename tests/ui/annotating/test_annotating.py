@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QContextMenuEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QMenu
 
 from gdviz.core.i18n import set_language
 from gdviz.experiment.annotations import Annotation
@@ -216,3 +216,14 @@ def test_mathematics_arrives_grows_for_a_projector_and_shows_on_the_surface(open
     assert (pixels(app.views["surface"]) != surface).any(axis=2).sum() > 100
     app.menu("present")
     assert drawn(app.views["map"])[0].plate.height() > 1.2 * height
+
+
+def test_a_view_that_is_not_painted_yet_has_a_whole_menu(open_window):
+    app = open_window(**BOWL)
+    app.window.setUpdatesEnabled(False)
+    look(app, sweep=("lr",))
+    view = app.views["sweep"]
+    view.customContextMenuRequested.emit(view.rect().center())
+    menu = QApplication.activePopupWidget()
+    assert menu.actions() and all(each.actions() for each in menu.findChildren(QMenu))
+    menu.close()

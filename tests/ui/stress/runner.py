@@ -140,6 +140,8 @@ class Stress:
         finally:
             self._answering.stop()
             sys.excepthook = hook
+            if self.errors:  # It came first, and may be why a gesture failed.
+                raise self.errors.pop(0)
 
     def _verify(self):
         if self.context.controller.cancelled:
