@@ -13,7 +13,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtGui import QFontDatabase
+from PySide6.QtGui import QFontDatabase, QImage, QPainter
 
 import gdviz
 from gdviz.core.errors import InputError
@@ -23,6 +23,8 @@ from gdviz.export.pictures import figure_of, pictures, pixels_of
 from gdviz.export.request import Request
 from gdviz.export.runs import Finished
 from gdviz.export.staging import ExportScene
+from gdviz.scene.theme import LIGHT
+from gdviz.views.paint.captions import OwnWords, paint_label
 from gdviz.views.plot2d.plot import PlotView
 
 RACE = {"function": "himmelblau", "start": [0, 0], "optimizers": ["gd:lr=0.01", "adam:lr=0.1"], "max_steps": 60}
@@ -277,3 +279,13 @@ def test_a_videos_axes_hold_still(tmp_path, setup, views):
                 assert not moved[top:under, outer:left].any() and not moved[bottom:under, outer:right].any()
                 checked += 1
     assert checked
+
+
+@pytest.mark.parametrize("words", ["", "loss"])
+@pytest.mark.parametrize("room", [0, -40])
+def test_a_label_with_no_room_is_not_drawn(words, room):
+    image = QImage(100, 100, QImage.Format.Format_RGB32)
+    image.fill(0xFFFFFF)
+    with QPainter(image) as painter:
+        paint_label(painter, (50, 50), OwnWords(words), LIGHT, room)
+    assert np.frombuffer(image.constBits(), np.uint8).min() == 255

@@ -83,6 +83,8 @@ def paint_label(
     size: float = BODY_TYPE,
 ) -> None:
     """As `marks.text`, in `most` pixels. What is longer is cut off, or shrinks if it is the user's or for a paper."""
+    if most <= 0:
+        return
     painter.setFont(themed_font(theme, size))
     if not (isinstance(words, OwnWords) or theme.exact):
         brief = QFontMetricsF(painter.font()).elidedText(words, Qt.TextElideMode.ElideRight, most)
