@@ -4,6 +4,7 @@ from PySide6.QtTest import QTest
 
 import gdviz
 from gdviz.core.shell import line_of
+from gdviz.experiment.options import Options
 
 RACE = {"function": "himmelblau", "optimizers": ["gd", "adam"], "max_steps": 80}
 
@@ -123,11 +124,24 @@ def test_a_file_remembers_a_figure_for_a_paper(open_window, tmp_path):
     QTest.keyClicks(controls["x_label"], "$k$")
     dialog.refresh()
     assert dialog.command.text().endswith(line_of(["--preset", "page", "--no-legend", "--x-label", "loss=$k$"]))
-    assert "6.75 ×" in dialog.preview.caption.text()
+    app.until(lambda: "6.75 ×" in dialog.preview.caption.text())
     dialog.export_to(tmp_path / "window.png")
     app.settle()
     app.context.session.save(tmp_path / "race.toml")
     app.settle()
     assert dialog_of(app, "png").options.values() == {"preset": "page", "legend": False, "x_label": {"loss": "$k$"}}
     gdviz.save(tmp_path / "command.png", tmp_path / "race.toml")
+    assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))
+
+
+def test_a_problem_that_opens_behind_the_dialog_brings_its_own_views(open_window, tmp_path):
+    app = open_window(**RACE)
+    app.window.export("map")
+    dialog = app.dialog()
+    app.controller.edit(Options(formula="x^2").document()[0].scenes[0])
+    app.until(lambda: "curve" in dialog.views)
+    assert dialog.names == list(dialog.views) == ["curve", "loss"]
+    dialog.export_to(tmp_path / "window.png")
+    app.settle()
+    gdviz.save(tmp_path / "command.png", formula="x^2")
     assert QImage(str(tmp_path / "window.png")) == QImage(str(tmp_path / "command.png"))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
 
 from gdviz.core.errors import InputError
 from gdviz.core.i18n import N_, _, localized
@@ -29,7 +29,7 @@ from gdviz.ui.exporter import ExportJob, drawable, for_export
 from gdviz.ui.fields import Choice, Form, TextField
 from gdviz.ui.state.context import Context
 from gdviz.ui.widgets import Fold, boxed, button, check, column, label, row, say
-from gdviz.views.catalog import VIEWS, available_views
+from gdviz.views.catalog import VIEWS, available_views, wanted_views
 from gdviz.views.typeset.background import pieces_of, when_typeset
 
 FORMATS = {
@@ -72,15 +72,10 @@ class ExportDialog(QDialog):
         scene, self.form = for_export(context), Form()
         form, self._seconds = self.form, SECONDS.default
         self.format = form.add(_("Format"), Choice({k: _(name) for k, name in FORMATS.items()}), _("The kind of file."))
-        offered = drawable([*available_views(scene.race), *["sweep"] * (scene.sweep is not None)])
-        self.views = {
-            name: check(_(VIEWS[name].title), self._changed, _("Put this view in the picture.")) for name in offered
-        }
-        layout = scene.view.figure
-        view_names = [name for name in layout.views if name in offered and not alone] or view_names
-        for name, box in self.views.items():
-            box.setChecked(name in view_names)
-        self._boxes = form.add(_("Views"), boxed(column(*self.views.values())), _("What the picture shows."))
+        layout, self._list = scene.view.figure, column()
+        self.views: dict[str, QCheckBox] = {}
+        self._boxes = form.add(_("Views"), boxed(self._list), _("What the picture shows."))
+        self._offer_views(scene, () if alone else layout.views, view_names)
         self.options = FigureControls(layout, self._changed)
         self.options.add(form, "preset")
         self.pixels = form.add(_("Size"), TextField(), _(SIZE_HELP))
@@ -117,6 +112,24 @@ class ExportDialog(QDialog):
         context.controller.drawn.connect(self._changed)
         context.workers.export.changed.connect(self._changed)
         self.refresh()
+
+    def _offer_views(self, scene: Scene, *choices: Sequence[str]) -> None:
+        """Tick the first of `choices` that the scene has. It changes if a file was still opening behind the dialog."""
+        offered = drawable([*available_views(scene.race), *["sweep"] * (scene.sweep is not None)])
+        if offered == list(self.views):
+            return
+        ticked = next(
+            each for each in (*choices, wanted_views(scene.race, scene.view), offered) if {*each} & {*offered}
+        )
+        for box in self.views.values():
+            box.hide()
+            box.deleteLater()
+        self.views = {
+            name: check(_(VIEWS[name].title), self._changed, _("Put this view in the picture.")) for name in offered
+        }
+        for name, box in self.views.items():
+            box.setChecked(name in ticked)
+            self._list.addWidget(box)
 
     def _changed(self, *_what: object) -> None:
         if not self._soon.isActive():
@@ -157,6 +170,7 @@ class ExportDialog(QDialog):
 
     def refresh(self) -> None:
         kind, scene = self.format.value(), for_export(self.context)
+        self._offer_views(scene, self.names)
         for widget in (self._boxes, self.pixels, self.theme, self.reach):
             self.form.show_row(widget, kind not in NUMBERS)
         for widget in (self.seconds, self.orbit):
@@ -225,6 +239,7 @@ class ExportDialog(QDialog):
         )
 
     def export_to(self, path: Path) -> None:
+        self._offer_views(for_export(self.context), self.names)
         try:
             request = self.request(path)
             ExportJob(self.context, self.names, request)
