@@ -21,7 +21,7 @@ DEBIAN_PACKAGES = [
     *("libxkbcommon0", "libxkbcommon-x11-0", "libxcb-cursor0", "libxcb-icccm4", "libxcb-image0", "libxcb-keysyms1"),
     *("libxcb-randr0", "libxcb-render-util0", "libxcb-shape0", "libxcb-xkb1", "fonts-dejavu-core", "fonts-noto-cjk"),
 ]
-DEBIAN_PACKAGES_FOR_TESTS = ["xvfb", "xauth", "poppler-utils"]
+DEBIAN_PACKAGES_FOR_TESTS = ["xvfb", "xauth", "poppler-utils", "libatomic1"]
 
 
 def say(text: str) -> None:

@@ -1,6 +1,8 @@
 """Shared fixtures. The window tests drive a real window, with real OpenGL. On Linux it is under Xvfb."""
 
+import io
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -24,6 +26,17 @@ def english(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("XDG_CONFIG_HOME", os.fspath(tmp_path_factory.getbasetemp() / "config"))
     yield
     set_language("en")
+
+
+@pytest.fixture(autouse=True)
+def streams_as_they_were():
+    """The command sets how its streams treat odd characters, and pytest reads its captured output through them."""
+    streams = [each for each in (sys.stdout, sys.stderr) if isinstance(each, io.TextIOWrapper)]
+    before = [(each, each.encoding, each.errors) for each in streams]
+    yield
+    for stream, encoding, errors in before:
+        if (stream.encoding, stream.errors) != (encoding, errors):
+            stream.reconfigure(encoding=encoding, errors=errors)
 
 
 @pytest.fixture
