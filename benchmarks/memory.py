@@ -8,6 +8,7 @@ from gdviz.experiment.files import storage
 from gdviz.experiment.options import Options
 from gdviz.problems.catalogue import functions
 from gdviz.tables import GENERATORS
+from gdviz.ui.state.garbage import collected_between_events
 
 
 def megabytes():
@@ -16,6 +17,11 @@ def megabytes():
 
 def main():
     ui = Window(lesson="plane-fit")
+    with collected_between_events():  # As the window itself does.
+        measure(ui)
+
+
+def measure(ui):
     ui.context.session.show(storage.lesson("momentum"))
     ui.settle()
     ui.fps(50)

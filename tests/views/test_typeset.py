@@ -1,5 +1,7 @@
 import builtins
+import gc
 import re
+import tracemalloc
 from xml.etree import ElementTree
 
 import numpy as np
@@ -178,3 +180,13 @@ def test_a_users_rule_is_printed_from_its_arithmetic(only_built_in):
         r"\text{past_size} = β \cdot \text{past_size} + \left|g\right|",
         r"Δθ = -\frac{η g}{\sqrt{1 + \text{past_size}}}",
     ]
+
+
+def test_a_kept_formula_takes_little_memory():
+    typeset("x", False)
+    tracemalloc.start()
+    kept = [typeset(rf"\left(x-{number}\right)^2", False) for number in range(7000, 7020)]
+    gc.collect()
+    taken, _peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert all(kept) and taken / len(kept) < 25_000

@@ -217,7 +217,7 @@ def _breaks(pieces: Sequence[Piece], room: float) -> list[bool]:
     return breaks + _breaks(pieces[len(breaks) :], room)
 
 
-@lru_cache(1024)
+@lru_cache(256)
 def _path(outline: Outline) -> QPainterPath:
     path = QPainterPath()
     path.setFillRule(Qt.FillRule.WindingFill)

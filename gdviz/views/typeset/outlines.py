@@ -7,8 +7,10 @@ import math
 import re
 import threading
 import warnings
+from array import array
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -26,6 +28,8 @@ _lock = threading.Lock()
 Stroke = tuple[str, tuple[float, ...]]
 """M, L, Q, C or Z as in an SVG path, and its coordinates."""
 
+_NUMBERS = {"M": 2, "L": 2, "Q": 4, "C": 6, "Z": 0}
+
 
 class Letters(NamedTuple):
     """Text for the system's fonts to draw, from `x` on the baseline `y`, in type of this `size`."""
@@ -39,11 +43,19 @@ class Letters(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    strokes: tuple[Stroke, ...]
+    """Its strokes are packed as `ops` and `numbers`, since many outlines are kept."""
+
+    ops: str
+    numbers: "array[float]"
     letters: tuple[Letters, ...]
     width: float
     ascent: float
     descent: float
+
+    @property
+    def strokes(self) -> list[Stroke]:
+        numbers = iter(self.numbers)
+        return [(op, tuple(islice(numbers, _NUMBERS[op]))) for op in self.ops]
 
 
 class Piece(NamedTuple):
@@ -63,7 +75,7 @@ def typeset(latex: str, display: bool) -> tuple[Piece, ...]:
         except Exception:  # Both libraries meet bad input with errors of every kind.
             return ()
     sizes = [size for piece in pieces for size in (piece.outline.width, piece.outline.ascent, piece.outline.descent)]
-    is_drawn = any(piece.outline.strokes or piece.outline.letters for piece in pieces)
+    is_drawn = any(piece.outline.ops or piece.outline.letters for piece in pieces)
     return pieces if is_drawn and max(sizes) < _LARGEST else ()
 
 
@@ -101,7 +113,8 @@ def _outline(mathml: bytes) -> Outline:
     heights = [y for _op, points in strokes for y in points[1::2]]
     heights += [each.y + side * each.size for each in letters for side in (-0.88, 0.12)]
     width = max(formula.xadvance(), formula.bbox.xmax, 0) / _SIZE
-    return Outline(tuple(strokes), tuple(letters), width, -min([0, *heights]), max([0, *heights]))
+    ops, numbers = "".join(op for op, _points in strokes), array("d", (x for _op, points in strokes for x in points))
+    return Outline(ops, numbers, tuple(letters), width, -min([0, *heights]), max([0, *heights]))
 
 
 def _box(shape: ElementTree.Element) -> list[float]:
